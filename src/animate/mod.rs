@@ -1,0 +1,1 @@
+//! Retargeting, keyframes and skinning.

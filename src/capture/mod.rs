@@ -1,0 +1,1 @@
+//! Frames from webcams, video files and network streams.

@@ -1,0 +1,1 @@
+//! Fusion of views into one skeleton.

@@ -1,0 +1,5 @@
+//! The `duetcap` program.
+
+fn main() -> std::process::ExitCode {
+    duetcap::cli::main()
+}

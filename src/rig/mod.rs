@@ -1,0 +1,1 @@
+//! Rig extraction by visible repulsive force.

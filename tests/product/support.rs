@@ -1,0 +1,37 @@
+//! What the tests share: the program and the bundled scenes.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// A path inside the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A file of a rendered scene, such as `salsa/a.mp4`.
+pub fn studio(path: &str) -> PathBuf {
+    repository("studio").join(path)
+}
+
+/// The program, ready for arguments.
+pub fn duetcap() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_duetcap"))
+}
+
+/// Runs a command that must succeed, and returns all that it printed.
+pub fn succeeds(command: &mut Command) -> String {
+    finishes(command, true)
+}
+
+/// Runs a command that must fail without a panic, and returns all that it printed.
+pub fn fails(command: &mut Command) -> String {
+    finishes(command, false)
+}
+
+fn finishes(command: &mut Command, success: bool) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert_eq!(output.status.success(), success, "{command:?} printed:\n{text}");
+    assert!(!text.contains("panicked"), "{command:?} printed:\n{text}");
+    text
+}
