@@ -19,6 +19,17 @@ pub struct Texture {
     pub bytes: Vec<u8>,
 }
 
+/// What a surface's alpha means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Alpha {
+    /// Nothing.
+    Opaque,
+    /// The surface has holes where alpha is below this.
+    Mask(f32),
+    /// Translucency.
+    Blend,
+}
+
 /// How a surface looks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Material {
@@ -28,6 +39,16 @@ pub struct Material {
     pub colour: [f32; 4],
     /// The base colour's image.
     pub texture: Option<Arc<Texture>>,
+    /// What the alpha of colour and texture means.
+    pub alpha: Alpha,
+    /// Whether the back of a triangle shows.
+    pub double_sided: bool,
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        Self { name: String::new(), colour: [1.0; 4], texture: None, alpha: Alpha::Opaque, double_sided: true }
+    }
 }
 
 /// A run of triangles that share a material.
@@ -67,6 +88,29 @@ pub struct Node {
     pub avatar_from_bone: Isometry3<f32>,
 }
 
+impl Node {
+    /// A bone that has the avatar's own axes.
+    pub fn new(name: impl Into<String>, parent: Option<usize>, position: Point3<f32>) -> Self {
+        Self { name: name.into(), parent, avatar_from_bone: position.into() }
+    }
+
+    /// Where the bone's joint is at rest.
+    pub fn position(&self) -> Point3<f32> {
+        self.avatar_from_bone.translation.vector.into()
+    }
+}
+
+/// A bone that repeats a share of another bone's turn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Follower {
+    /// The index of the bone that follows.
+    pub bone: usize,
+    /// The index of the bone that leads, which is the lower one.
+    pub leader: usize,
+    /// The share of the leader's angle; negative to turn against it.
+    pub share: f32,
+}
+
 /// How a vertex mixes its bones' movements.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Blend {
@@ -94,6 +138,13 @@ pub struct Binding {
     pub blend: Blend,
 }
 
+impl Binding {
+    /// A vertex that moves with one bone.
+    pub const fn rigid(bone: u16) -> Self {
+        Self { bones: [bone, 0, 0, 0], weights: [1.0, 0.0, 0.0, 0.0], blend: Blend::Linear }
+    }
+}
+
 /// A rigged character.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Avatar {
@@ -107,4 +158,25 @@ pub struct Avatar {
     pub skin: Vec<Binding>,
     /// The index of the bone that plays each humanoid part.
     pub humanoid: PerBone<Option<usize>>,
+    /// Bones that turn with others, in the order of the bones.
+    pub followers: Vec<Follower>,
+    /// Whether the rest pose counts as the T pose just as it is, as a VRM's does.
+    pub rests_in_t_pose: bool,
+    /// Authors and terms of use, as VRM 1.0's `meta` object, to pass on in exports.
+    pub terms: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Avatar {
+    /// A bone, then its parent, and so on to the root.
+    pub fn lineage(&self, bone: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(bone), |&bone| self.bones[bone].parent)
+    }
+
+    /// The nearest bone that both bones are, or descend from.
+    pub fn common_ancestor(&self, mut first: usize, mut second: usize) -> Option<usize> {
+        while first != second {
+            (first, second) = (first.min(second), self.bones[first.max(second)].parent?);
+        }
+        Some(first)
+    }
 }

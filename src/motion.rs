@@ -12,6 +12,13 @@ pub struct Pose {
     pub rotations: Vec<UnitQuaternion<f32>>,
 }
 
+impl Pose {
+    /// The rest pose of an avatar with this many bones.
+    pub fn rest(bones: usize) -> Self {
+        Self { root: Vector3::zeros(), rotations: vec![UnitQuaternion::identity(); bones] }
+    }
+}
+
 /// Poses of one avatar at a steady rate, the first at time 0.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Motion {

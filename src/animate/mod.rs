@@ -1,1 +1,22 @@
-//! Retargeting, keyframes and skinning.
+//! Moving an avatar: retargeting, forward kinematics and skinning.
+//!
+//! Every turn here is measured from a reference pose and given in the avatar's axes (X to its
+//! left, Y behind it, Z up), so a rig's own bone axes never matter.
+
+mod footing;
+mod humanoid;
+mod kinematics;
+mod limb;
+pub mod mmd;
+mod retarget;
+mod rotation;
+mod track;
+mod transfer;
+mod twist;
+
+pub use humanoid::{HumanPose, Humanoid, NotHumanoid};
+pub use kinematics::{follow, world_from_bones, world_from_rests};
+pub use mmd::Dance;
+pub use retarget::Retargeter;
+pub use track::{Curve, Key, Track};
+pub use transfer::transfer;
