@@ -80,11 +80,18 @@ pub struct Camera {
     pub camera_from_world: Isometry3<f64>,
     /// Seconds added to this camera's times to put them on the engine's clock.
     pub time_offset: f64,
+    /// Seconds that the offset grows by in each second, for recordings whose clocks disagree.
+    pub time_drift: f64,
     /// Whether the feed arrives flipped left to right.
     pub mirrored: bool,
 }
 
 impl Camera {
+    /// The time on the engine's clock of one of this camera's frames.
+    pub fn engine_time(&self, frame_time: f64) -> f64 {
+        frame_time * (1.0 + self.time_drift) + self.time_offset
+    }
+
     /// The centre of projection in the world.
     pub fn position(&self) -> Point3<f64> {
         self.camera_from_world.inverse_transform_point(&Point3::origin())

@@ -1,5 +1,6 @@
 //! The `duetcap` program.
 
 fn main() -> std::process::ExitCode {
+    duetcap::pose::forbid_telemetry();
     duetcap::cli::main()
 }

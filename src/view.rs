@@ -21,6 +21,19 @@ pub struct Keypoint {
     pub spread: f32,
 }
 
+impl Keypoint {
+    /// The mean of two points, which is as doubtful as the worse of them.
+    pub fn midway(&self, other: &Self) -> Self {
+        Self {
+            pixel: nalgebra::center(&self.pixel, &other.pixel),
+            local: (self.local + other.local) / 2.0,
+            visibility: self.visibility.min(other.visibility),
+            peak: self.peak.min(other.peak),
+            spread: self.spread.max(other.spread),
+        }
+    }
+}
+
 /// The part of an image that the pose model looks at: a square, turned to put the dancer upright.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Crop {

@@ -107,7 +107,9 @@ impl CalibrationFile {
                 bail!("camera {} has no rotation and translation; give the file to `calibrate --lenses`", entry.name);
             };
             let mirrored = self.additions.mirrored.get(index).copied().unwrap_or_default();
-            Ok(Camera { name: entry.name.clone(), lens, camera_from_world, time_offset: entry.time_offset, mirrored })
+            let time_drift = self.additions.time_drift.get(index).copied().unwrap_or_default();
+            let (name, time_offset) = (entry.name.clone(), entry.time_offset);
+            Ok(Camera { name, lens, camera_from_world, time_offset, time_drift, mirrored })
         })?;
         let mut calibration = Calibration { cameras, dancer: self.additions.dancer, levelled: self.additions.levelled };
         // The engine's clock is the first feed's.

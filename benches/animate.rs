@@ -1,0 +1,3 @@
+//! Benchmarks of animate.
+
+fn main() {}

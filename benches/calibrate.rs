@@ -1,0 +1,3 @@
+//! Benchmarks of calibrate.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Benchmarks of export.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Benchmarks of fuse.
+
+fn main() {}

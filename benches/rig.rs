@@ -1,0 +1,3 @@
+//! Benchmarks of rig.
+
+fn main() {}

@@ -1,0 +1,93 @@
+//! Runs the landmark model on one crop and decodes its outputs.
+
+use anyhow::Result;
+use nalgebra::{Point2, Vector2};
+
+use super::network::{Network, sigmoid};
+use super::sample::Grid;
+use super::translate::Output;
+use crate::body::{Joint, PerJoint};
+use crate::frame::Frame;
+use crate::view::{Crop, Keypoint, Sighting};
+
+pub const SIDE: usize = 256;
+const HEAT_SIDE: usize = 64;
+
+/// The model's index for each joint from [`Joint::Nose`] on; those before it are midpoints.
+const LANDMARKS: [usize; 23] =
+    [0, 7, 11, 13, 15, 19, 17, 23, 25, 27, 29, 31, 8, 12, 14, 16, 20, 18, 24, 26, 28, 30, 32];
+const MIDPOINTS: [(Joint, Joint); 3] =
+    [(Joint::Pelvis, Joint::LeftHip), (Joint::Neck, Joint::LeftShoulder), (Joint::Head, Joint::LeftEar)];
+
+/// The two extra points with which the model frames the body.
+const FRAMING: [usize; 2] = [33, 34];
+
+/// Points, presence, heat maps and metric points. The segmentation mask is left out.
+pub const OUTPUTS: [Output; 4] = [
+    Output { index: 0, channels: None },
+    Output { index: 1, channels: None },
+    Output { index: 3, channels: Some(&LANDMARKS) },
+    Output { index: 4, channels: None },
+];
+
+/// The crop that the model was trained on, from the hips and a point on the circle around the body.
+pub fn crop_around(hips: Point2<f32>, above: Point2<f32>) -> Crop {
+    Crop { centre: hips, up: (above - hips) * 1.25 }
+}
+
+/// What the model makes of a crop, and the crop that it would like next. With `flip` it is shown
+/// the mirror image, and its answer is turned back.
+pub fn locate(network: &mut Network, frame: &Frame, crop: Crop, flip: bool) -> Result<(Sighting, Crop)> {
+    let grid = Grid::new(&crop, SIDE, flip);
+    grid.sample(frame, 0.0, &mut network.image);
+    let outputs = network.run()?;
+    let output = |index: usize| outputs[index].try_extract_tensor::<f32>().map(|(_, values)| values);
+    let (points, metric) = (output(0)?.as_chunks::<5>().0, output(3)?.as_chunks::<3>().0);
+    let heat_maps = output(2)?.as_chunks::<{ HEAT_SIDE * HEAT_SIDE }>().0;
+
+    let mut keypoints = PerJoint::<Keypoint>::default();
+    for ((&joint, landmark), heat) in Joint::ALL[MIDPOINTS.len()..].iter().zip(LANDMARKS).zip(heat_maps) {
+        let ([x, y, _, visible, present], [right, down, away]) = (points[landmark], metric[landmark]);
+        let (point, peak, spread) = refine(Vector2::new(x, y), heat);
+        keypoints[if flip { joint.mirror() } else { joint }] = Keypoint {
+            pixel: grid.pixel(point),
+            local: (grid.steps * Vector2::new(right, down) / grid.scale()).push(away),
+            visibility: sigmoid(visible.min(present)),
+            peak,
+            spread: spread * grid.scale(),
+        };
+    }
+    for (middle, left) in MIDPOINTS {
+        keypoints[middle] = keypoints[left].midway(&keypoints[left.mirror()]);
+    }
+    let [hips, above] = FRAMING.map(|landmark| grid.pixel(Vector2::new(points[landmark][0], points[landmark][1])));
+    Ok((Sighting { score: output(1)?[0], crop, keypoints }, crop_around(hips, above)))
+}
+
+/// Moves a point to the centre of the heat around it, where that is strong enough to trust.
+/// Returns the point, the peak and the spread, in the input's pixels.
+fn refine(point: Vector2<f32>, heat: &[f32; HEAT_SIDE * HEAT_SIDE]) -> (Vector2<f32>, f32, f32) {
+    const REACH: i32 = 3;
+    const CELL: f32 = (SIDE / HEAT_SIDE) as f32;
+    let around = |coordinate: f32| {
+        let cell = (coordinate / CELL) as i32;
+        cell.saturating_sub(REACH).max(0)..=cell.saturating_add(REACH).min(HEAT_SIDE as i32 - 1)
+    };
+    let (mut total, mut first, mut second, mut peak) = (0.0, Vector2::zeros(), 0.0, 0.0_f32);
+    for row in around(point.y) {
+        for column in around(point.x) {
+            let weight = sigmoid(heat[row as usize * HEAT_SIDE + column as usize]);
+            let offset = Vector2::new(column as f32, row as f32) * CELL - point;
+            total += weight;
+            first += offset * weight;
+            second += offset.norm_squared() * weight;
+            peak = peak.max(weight);
+        }
+    }
+    if total < f32::EPSILON {
+        return (point, 0.0, REACH as f32 * CELL);
+    }
+    let shift = first / total;
+    let spread = ((second / total - shift.norm_squared()).max(0.0) / 2.0).sqrt();
+    (if peak > 0.5 { point + shift } else { point }, peak, spread)
+}
