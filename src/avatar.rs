@@ -3,10 +3,12 @@
 //! An [`Avatar`] rests in the world's axes and units: it stands on z = 0 and faces −Y, so its left
 //! is +X. Scale is baked in, so every bone's transform is rigid.
 
+use std::io::Cursor;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nalgebra::{Isometry3, Point3, Vector3};
+use image::{ImageFormat, ImageReader};
+use nalgebra::{Isometry3, Point3, Similarity3, Vector3};
 
 use crate::body::PerBone;
 
@@ -17,6 +19,26 @@ pub struct Texture {
     pub name: String,
     /// The file's bytes.
     pub bytes: Vec<u8>,
+}
+
+impl Texture {
+    /// A decoder for it. TGA is the one format without a signature, so it is the last guess.
+    pub fn reader(&self) -> ImageReader<Cursor<&[u8]>> {
+        ImageReader::with_format(Cursor::new(&self.bytes), image::guess_format(&self.bytes).unwrap_or(ImageFormat::Tga))
+    }
+}
+
+/// An sRGB colour with alpha, as linear light.
+pub fn linear_from_srgb(colour: [u8; 4]) -> [f32; 4] {
+    let [red, green, blue, alpha] = colour.map(|channel| f32::from(channel) / 255.0);
+    let linear = |value: f32| if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) };
+    [linear(red), linear(green), linear(blue), alpha].map(|channel| channel.min(1.0))
+}
+
+/// The inverse of [`linear_from_srgb`].
+pub fn srgb_from_linear([red, green, blue, alpha]: [f32; 4]) -> [u8; 4] {
+    let curved = |value: f32| if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 };
+    [curved(red), curved(green), curved(blue), alpha].map(|channel| (channel * 255.0).round() as u8)
 }
 
 /// What a surface's alpha means.
@@ -75,6 +97,24 @@ pub struct Mesh {
     pub triangles: Vec<[u32; 3]>,
     /// Runs that cover every triangle, or none for a mesh without materials.
     pub parts: Vec<Part>,
+}
+
+impl Mesh {
+    /// Gives every vertex a unit normal: its own if that is usable, or else its triangles' mean.
+    pub fn complete_normals(&mut self) {
+        let unit = |normal: &Vector3<f32>| Some(normal.normalize()).filter(|unit| (unit.norm() - 1.0).abs() < 1e-4);
+        self.normals.resize(self.positions.len(), Vector3::zeros());
+        let mut sums = vec![Vector3::zeros(); self.positions.len()];
+        if self.normals.iter().any(|normal| unit(normal).is_none()) {
+            for triangle in &self.triangles {
+                let [a, b, c] = triangle.map(|vertex| self.positions[vertex as usize]);
+                triangle.iter().for_each(|&vertex| sums[vertex as usize] += (b - a).cross(&(c - a)));
+            }
+        }
+        for (normal, sum) in self.normals.iter_mut().zip(&sums) {
+            *normal = unit(normal).or_else(|| unit(sum)).unwrap_or(Vector3::z());
+        }
+    }
 }
 
 /// One bone of a rig.
@@ -166,7 +206,63 @@ pub struct Avatar {
     pub terms: serde_json::Map<String, serde_json::Value>,
 }
 
+/// What is wrong with an avatar that a file describes.
+#[derive(Debug, thiserror::Error)]
+pub enum Flaw {
+    /// A number is not finite, or beyond any model's size.
+    #[error("{0} has a coordinate that is not a number, or is absurdly large")]
+    Number(String),
+    /// A triangle's index is out of range.
+    #[error("triangle {0} uses a vertex that is not there")]
+    Triangle(usize),
+}
+
 impl Avatar {
+    /// Checks what a file has given, and fills in the vertex lists that it has given in part.
+    pub fn complete(&mut self) -> Result<(), Flaw> {
+        /// Squares of coordinates stay far inside `f32` below this, whatever the unit.
+        const LARGEST: f32 = 1e9;
+        let absurd = |numbers: &[f32]| !numbers.iter().all(|number| number.abs() < LARGEST);
+        let broken = |frame: &Isometry3<f32>| {
+            absurd(frame.translation.vector.as_slice()) || absurd(frame.rotation.coords.as_slice())
+        };
+        if let Some(bone) = self.bones.iter().find(|bone| broken(&bone.avatar_from_bone)) {
+            return Err(Flaw::Number(format!("bone {}", bone.name)));
+        }
+        let (mesh, count) = (&mut self.mesh, self.skin.len());
+        let bad_sdef = |binding: &Binding| matches!(binding.blend, Blend::Sdef { centre, ends } if ends.iter().chain([&centre]).any(|point| absurd(point.coords.as_slice())));
+        let bad_position = mesh.positions.iter().position(|point| absurd(point.coords.as_slice()));
+        if let Some(vertex) = bad_position.or_else(|| self.skin.iter().position(bad_sdef)) {
+            return Err(Flaw::Number(format!("vertex {vertex}")));
+        }
+        if let Some(triangle) =
+            mesh.triangles.iter().position(|corners| corners.iter().any(|&vertex| vertex as usize >= count))
+        {
+            return Err(Flaw::Triangle(triangle));
+        }
+        mesh.complete_normals();
+        mesh.uvs.iter_mut().filter(|uv| absurd(&uv[..])).for_each(|uv| *uv = [0.0; 2]);
+        mesh.uvs.resize(if mesh.uvs.is_empty() { 0 } else { count }, [0.0; 2]);
+        mesh.colours.resize(if mesh.colours.is_empty() { 0 } else { count }, [u8::MAX; 4]);
+        Ok(())
+    }
+
+    /// Puts the avatar in other axes and units. A bone that had the old axes gets the new ones.
+    pub fn transform(&mut self, new_from_old: &Similarity3<f32>) {
+        let turn = new_from_old.isometry.rotation;
+        self.mesh.positions.iter_mut().for_each(|point| *point = new_from_old * *point);
+        self.mesh.normals.iter_mut().for_each(|normal| *normal = turn * *normal);
+        for bone in &mut self.bones {
+            let axes = turn * bone.avatar_from_bone.rotation * turn.inverse();
+            bone.avatar_from_bone = Isometry3::from_parts((new_from_old * bone.position()).into(), axes);
+        }
+        for binding in &mut self.skin {
+            if let Blend::Sdef { centre, ends } = &mut binding.blend {
+                ends.iter_mut().chain([centre]).for_each(|point| *point = new_from_old * *point);
+            }
+        }
+    }
+
     /// A bone, then its parent, and so on to the root.
     pub fn lineage(&self, bone: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(bone), |&bone| self.bones[bone].parent)

@@ -10,5 +10,6 @@ pub mod keyframes;
 pub mod mesh;
 pub mod pmx;
 pub mod rig_json;
+pub mod texture;
 pub mod trc;
 pub mod vmd;
