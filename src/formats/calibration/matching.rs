@@ -1,14 +1,11 @@
 //! Which of a file's cameras belongs to which feed, and its lens at that feed's resolution.
 
-use anyhow::{Result, bail, ensure};
-use nalgebra::Vector2;
+use anyhow::{Result, ensure};
 
 use super::Feed;
 use super::entry::Entry;
+use crate::calibrate::resized_lens;
 use crate::camera::Lens;
-
-/// Encoders pad or trim the right and bottom edges to a block of 16 pixels, as in 1080 against 1088.
-const TRIM_LIMIT: f64 = 16.0;
 
 /// The index of each feed's camera: by name, by number, by key, or by order if the counts are equal.
 pub fn assign(entries: &[Entry], feeds: &[Feed]) -> Result<Vec<usize>> {
@@ -35,26 +32,7 @@ pub fn assign(entries: &[Entry], feeds: &[Feed]) -> Result<Vec<usize>> {
 /// The lens of a camera for a feed's frames, if they show the same picture.
 pub fn fit_lens(entry: &Entry, feed: &Feed) -> Result<Lens> {
     ensure!(!entry.fisheye, "camera {} has a fisheye or rational lens model, which duetcap lacks", entry.name);
-    let lens = entry.lens;
-    let [saved, actual] = [lens.size, feed.size].map(|size| Vector2::from(size.map(f64::from)));
-    let long_side = saved.imax();
-    for scale in [1.0, actual[long_side] / saved[long_side]] {
-        if (actual / scale - saved).amax() < TRIM_LIMIT {
-            // Scaling is about the image's corner, half a pixel before the first pixel's centre.
-            let centre = lens.centre.map(|coordinate| coordinate * scale + (scale - 1.0) / 2.0);
-            return Ok(Lens { size: feed.size, focal: lens.focal * scale, centre, ..lens });
-        }
-    }
-    bail!(
-        "camera {} was calibrated at {}×{}, but {} delivers {}×{}, which is another shape; \
-         use the calibrated shape or calibrate again",
-        entry.name,
-        saved.x,
-        saved.y,
-        feed.name,
-        actual.x,
-        actual.y
-    )
+    feed.size.map_or(Ok(entry.lens), |size| resized_lens(&entry.name, &entry.lens, size))
 }
 
 /// Gives each feed the first free camera that the rule accepts.

@@ -17,7 +17,7 @@ use toml::{Table, Value};
 use self::entry::Entry;
 use super::file;
 use crate::body::Dancer;
-use crate::calibrate::Calibration;
+use crate::calibrate::{Calibration, use_first_clock};
 use crate::camera::{Camera, Lens};
 
 /// The version of our additions. It rises only when an older release would misread them.
@@ -32,8 +32,8 @@ const MILLIMETRE_DISTANCE: f64 = 100.0;
 pub struct Feed {
     /// A device's name, a video's file stem, or the name of the camera that the user chose.
     pub name: String,
-    /// The width and height of its frames.
-    pub size: [u32; 2],
+    /// The width and height of its frames, if it has delivered any.
+    pub size: Option<[u32; 2]>,
 }
 
 /// A calibration file, before its cameras are matched to feeds.
@@ -67,7 +67,7 @@ pub fn write(path: &Path, calibration: &Calibration) -> Result<()> {
         version: VERSION,
         levelled: calibration.levelled,
         mirrored: calibration.cameras.iter().map(|camera| camera.mirrored).collect(),
-        time_drift: Vec::new(),
+        time_drift: calibration.cameras.iter().map(|camera| camera.time_drift).collect(),
         dancer: calibration.dancer,
     };
     let mut root = Table::new();
@@ -101,35 +101,33 @@ pub fn write_dancer(path: &Path, dancer: &Dancer) -> Result<()> {
 impl CalibrationFile {
     /// The cameras of these feeds, in their order, with lenses scaled to their frames.
     pub fn calibration(&self, feeds: &[Feed]) -> Result<Calibration> {
-        let cameras = self.for_each_feed(feeds, |index, lens| {
+        let mut cameras = self.for_each_feed(feeds, |feed, index, lens| {
             let entry = &self.entries[index];
             let Some(camera_from_world) = entry.camera_from_world else {
                 bail!("camera {} has no rotation and translation; give the file to `calibrate --lenses`", entry.name);
             };
-            let mirrored = self.additions.mirrored.get(index).copied().unwrap_or_default();
-            let time_drift = self.additions.time_drift.get(index).copied().unwrap_or_default();
-            let (name, time_offset) = (entry.name.clone(), entry.time_offset);
-            Ok(Camera { name, lens, camera_from_world, time_offset, time_drift, mirrored })
+            Ok(Camera {
+                name: feed.name.clone(),
+                lens,
+                camera_from_world,
+                time_offset: entry.time_offset,
+                time_drift: self.additions.time_drift.get(index).copied().unwrap_or_default(),
+                mirrored: self.additions.mirrored.get(index).copied().unwrap_or_default(),
+            })
         })?;
-        let mut calibration = Calibration { cameras, dancer: self.additions.dancer, levelled: self.additions.levelled };
-        // The engine's clock is the first feed's.
-        let first_offset = calibration.cameras.first().map_or(0.0, |camera| camera.time_offset);
-        for (camera, feed) in calibration.cameras.iter_mut().zip(feeds) {
-            camera.name.clone_from(&feed.name);
-            camera.time_offset -= first_offset;
-        }
-        Ok(calibration)
+        use_first_clock(&mut cameras);
+        Ok(Calibration { cameras, dancer: self.additions.dancer, levelled: self.additions.levelled })
     }
 
     /// The lenses of these feeds, in their order, scaled to their frames.
     pub fn lenses(&self, feeds: &[Feed]) -> Result<Vec<Lens>> {
-        self.for_each_feed(feeds, |_, lens| Ok(lens))
+        self.for_each_feed(feeds, |_, _, lens| Ok(lens))
     }
 
-    fn for_each_feed<T>(&self, feeds: &[Feed], make: impl Fn(usize, Lens) -> Result<T>) -> Result<Vec<T>> {
+    fn for_each_feed<T>(&self, feeds: &[Feed], make: impl Fn(&Feed, usize, Lens) -> Result<T>) -> Result<Vec<T>> {
         let all = || -> Result<Vec<T>> {
             let indices = matching::assign(&self.entries, feeds)?;
-            let one = |(index, feed)| make(index, matching::fit_lens(&self.entries[index], feed)?);
+            let one = |(index, feed)| make(feed, index, matching::fit_lens(&self.entries[index], feed)?);
             indices.into_iter().zip(feeds).map(one).collect()
         };
         all().with_context(|| format!("cannot use the calibration {}", self.path.display()))

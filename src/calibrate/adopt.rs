@@ -1,0 +1,95 @@
+//! Makes a saved calibration fit today's feeds: their order, and a world that is level.
+
+use nalgebra::{Isometry3, Vector3};
+
+use super::Calibration;
+use super::floor::Floor;
+use super::sample::Sample;
+use crate::body::Dancer;
+use crate::camera::Camera;
+use crate::view::View;
+
+/// A few seconds of dancing fix up to within this many radians, and the floor to within this many
+/// metres. A world that agrees so far was measured better than the dancer could, and is left alone.
+const TILT_LIMIT: f64 = 0.12;
+const LEVEL_LIMIT: f64 = 0.12;
+/// Another order is believed when it fits as a true calibration does, and this many times better.
+const CLEARLY_BETTER: f64 = 2.5;
+/// The misfit of a true calibration stays below this.
+pub const SOUND_MISFIT: f64 = 1.3;
+
+/// The calibration in the order that fits the dancer in these raw views, and levelled if it is not known to be.
+pub fn adopt(calibration: &Calibration, views: &[View]) -> Calibration {
+    let mut adopted = calibration.clone();
+    adopted.cameras = reordered(&adopted.cameras, views.iter(), f64::MIN).unwrap_or(adopted.cameras);
+    if !adopted.levelled
+        && let Some(sample) = Sample::new(views.iter(), &adopted.cameras, [0, 1], f64::MIN)
+        && let Some(cameras) = levelled(&adopted.cameras, &sample, &adopted.dancer)
+    {
+        (adopted.cameras, adopted.levelled) = (cameras, true);
+    }
+    adopted
+}
+
+impl Calibration {
+    /// Whether the cameras alone suggest that the world is not Z up with the floor at 0.
+    pub fn needs_levelling(&self) -> bool {
+        let stands = |camera: &Camera| {
+            let up = camera.camera_from_world * Vector3::z();
+            (0.4..8.0).contains(&camera.position().z) && up.y < -0.7 && up.x.abs() < 0.05
+        };
+        !self.levelled && self.cameras.len() >= 2 && !self.cameras.iter().all(stands)
+    }
+}
+
+/// The cameras with two of them exchanged, if that clearly fits better.
+pub fn reordered<'a>(cameras: &[Camera], views: impl Iterator<Item = &'a View> + Clone, since: f64) -> Option<Vec<Camera>> {
+    let misfit = |cameras: &[Camera]| {
+        let each = (1..cameras.len()).map(|other| Some(Sample::new(views.clone(), cameras, [0, other], since)?.misfit()));
+        each.collect::<Option<Vec<_>>>()?.into_iter().reduce(f64::max)
+    };
+    let limit = misfit(cameras).filter(|&misfit| misfit > SOUND_MISFIT)? / CLEARLY_BETTER;
+    let exchanges = (0..cameras.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+    exchanges.filter_map(|(a, b)| exchanged(cameras, a, b)).find(|cameras| misfit(cameras).is_some_and(|misfit| misfit < limit.min(SOUND_MISFIT)))
+}
+
+/// Feeds keep their names and sizes, and the first feed keeps the engine's clock.
+fn exchanged(cameras: &[Camera], a: usize, b: usize) -> Option<Vec<Camera>> {
+    let mut exchanged = cameras.to_vec();
+    exchanged.swap(a, b);
+    for (camera, feed) in exchanged.iter_mut().zip(cameras) {
+        camera.name.clone_from(&feed.name);
+        camera.lens = super::resized_lens(&camera.name, &camera.lens, feed.lens.size).ok()?;
+    }
+    super::calibration::use_first_clock(&mut exchanged);
+    Some(exchanged)
+}
+
+/// The cameras in a level world in metres: the same cameras if theirs is one. None if the sample cannot tell.
+pub fn levelled(cameras: &[Camera], sample: &Sample, dancer: &Dancer) -> Option<Vec<Camera>> {
+    if sample.misfit() > 2.0 * SOUND_MISFIT {
+        return None;
+    }
+    let (figure, height) = (sample.figure(), dancer.height.unwrap_or(Dancer::ASSUMED_HEIGHT));
+    // Files do not state their unit, but units differ by powers of ten.
+    let unit = figure.stature().map_or(1.0, |stature| 10_f64.powf((height / stature).log10().round()));
+    let figure = figure.transformed(unit, &Isometry3::identity());
+    let rotations: Vec<_> = cameras.iter().map(|camera| camera.camera_from_world.rotation.inverse()).collect();
+    let floor = Floor::fit(&figure, &rotations).or_else(|| Floor::guess(&figure, &rotations, height))?;
+    let tilted = floor.up.angle(&Vector3::z()) > TILT_LIMIT.max(3.0 * floor.tilt_deviation);
+    let old_from_new = if tilted {
+        floor.world_from_figure(&(cameras[0].position() * unit)).inverse()
+    } else if floor.centre.z.abs() > LEVEL_LIMIT && floor.roughness.is_some() {
+        Isometry3::translation(0.0, 0.0, floor.centre.z)
+    } else {
+        Isometry3::identity()
+    };
+    let mut cameras = cameras.to_vec();
+    if unit != 1.0 || old_from_new != Isometry3::identity() {
+        for camera in &mut cameras {
+            camera.camera_from_world.translation.vector *= unit;
+            camera.camera_from_world *= old_from_new;
+        }
+    }
+    Some(cameras)
+}
