@@ -156,7 +156,7 @@ fn additions(root: &Table) -> Result<Additions> {
         return Ok(Additions::default());
     };
     let version = table.get("version").and_then(Value::as_integer).unwrap_or_default();
-    ensure!(version <= VERSION.into(), "a newer duetcap wrote it (version {version}); update duetcap");
+    ensure!(version <= i64::from(VERSION), "a newer duetcap wrote it (version {version}); update duetcap");
     let additions: Additions = table.clone().try_into().context("in [metadata.duetcap]")?;
     ensure!(additions.time_drift.iter().all(|drift| drift.abs() < 0.5), "`time_drift` must be close to 0");
     let Dancer { height, lengths } = additions.dancer;
