@@ -1,0 +1,111 @@
+//! The joints of an arm held away from the body, in figure space.
+
+use nalgebra::{Point3, Vector3};
+
+use super::figure::{Half, Section};
+use super::{least, mean};
+use crate::rig::line;
+
+/// An arm is at least this long, as a share of the figure's height, and this many radii.
+const SHORTEST: (f32, f32) = (0.14, 4.0);
+/// The heights between which a shoulder can be. The lower is a doll's, whose head is half of it.
+const SHOULDER_HEIGHTS: std::ops::Range<f32> = 0.4..0.93;
+/// A hand's usual share of the arm, and how far the narrowest place may draw the wrist from there.
+const HAND: (f32, f32) = (0.27, 0.2);
+/// The upper arm's share of the way from shoulder to wrist.
+const UPPER_ARM: f32 = 0.51;
+
+/// The shoulder, elbow, wrist and fingertip. None if this side has no arm.
+pub fn fit(half: &Half) -> Option<[Point3<f32>; 4]> {
+    let outermost = *least(half.cells.iter().filter(|cell| cell.z > 0.25), |cell| -cell.x)?;
+    let spine = mean(half.nodes.iter().filter(|node| node.x.abs() < 0.05).copied())?;
+    let mut route = half.route(&outermost, &Point3::new(0.0, spine.y, outermost.z.max(0.75)));
+    route.truncate(route.iter().position(|point| point.x < 0.03).map_or(route.len(), |inner| inner + 1));
+    let tip = fingertip(half, &route, &outermost)?;
+    route.insert(0, tip);
+
+    let sections = sections(half, &route);
+    let armpit = armpit(half, &route)?;
+    let shoulder = shoulder(half, &sections, &armpit)?;
+    // From here on the arm is the line through its sections' centres, from the fingertip in.
+    let free: Vec<_> = sections.iter().filter(|section| clear_of_body(section, &armpit)).collect();
+    let centres: Vec<_> =
+        [tip].into_iter().chain(free.iter().map(|section| section.centre)).chain([shoulder]).collect();
+    let length = line::length(&[tip, line::along(&centres, line::length(&centres) / 2.0), shoulder]);
+    let radius = free.get(free.len() / 2)?.radius;
+    let raised = tip.z - shoulder.z > 0.5 * length;
+    if length < SHORTEST.0.max(SHORTEST.1 * radius) || raised || !SHOULDER_HEIGHTS.contains(&shoulder.z) {
+        return None;
+    }
+
+    let near_arm = |cell: &&Point3<f32>| line::distance_to(&[tip, free[free.len() / 2].centre], cell) < 0.25 * length;
+    let hand: Vec<_> = half.cells.iter().filter(near_arm).copied().collect();
+    let from_usual = |distance: f32| (distance / length - HAND.0) / HAND.1;
+    let distances = half.steps(0.0, length).filter(|&distance| from_usual(distance).abs() < 0.6);
+    let hand_length =
+        least(distances, |&distance| spread(&hand, &tip, distance, half.grain).ln() + from_usual(distance).powi(2))?;
+    let along = half.steps(0.0, line::length(&centres)).map(|distance| line::along(&centres, distance));
+    let wrist = least(along.clone(), |point| ((point - tip).norm() - hand_length).abs())?;
+    let upper_share = |point: &Point3<f32>| (point - shoulder).norm() / line::length(&[shoulder, *point, wrist]);
+    let elbow = least(along.filter(|point| (point - tip).norm() > (wrist - tip).norm()), |point| {
+        (upper_share(point) - UPPER_ARM).abs()
+    })?;
+    Some([shoulder, elbow, wrist, tip])
+}
+
+/// The far end of the hand, along the forearm's direction.
+fn fingertip(half: &Half, route: &[Point3<f32>], outermost: &Point3<f32>) -> Option<Point3<f32>> {
+    let forward = (route[0] - line::along(route, 0.4 * line::length(route))).try_normalize(0.0)?;
+    let hand = half.cells.iter().filter(|cell| (*cell - outermost).norm() < 0.08);
+    let end = hand.clone().map(|cell| cell.coords.dot(&forward)).fold(f32::MIN, f32::max);
+    mean(hand.filter(|cell| cell.coords.dot(&forward) > end - half.grain).copied())
+}
+
+/// Cuts a cell apart along the route.
+fn sections(half: &Half, route: &[Point3<f32>]) -> Vec<Section> {
+    /// The route's direction is taken over this far to either side, which evens out its kinks.
+    const SPAN: f32 = 0.05;
+    let cut = |distance: f32| {
+        let direction = line::along(route, distance + SPAN) - line::along(route, distance - SPAN);
+        half.section(&line::along(route, distance), &direction)
+    };
+    half.steps(0.0, line::length(route)).filter_map(cut).collect()
+}
+
+/// The corner of the gap under the arm: the place in it that is both far in and high up.
+fn armpit(half: &Half, route: &[Point3<f32>]) -> Option<Point3<f32>> {
+    let under_arm = |x: f32| {
+        let arm = route.windows(2).find(|pair| pair[1].x <= x && x < pair[0].x)?;
+        let arm = arm[1].lerp(&arm[0], (x - arm[1].x) / (arm[0].x - arm[1].x));
+        half.steps(0.0, arm.z).rev().map(|z| Point3::new(x, arm.y, z)).find(|point| !half.contains(point))
+    };
+    least(half.steps(0.03, route[0].x).filter_map(under_arm), |point| point.x - 0.7 * point.z)
+}
+
+/// How widely the cells at a distance from the fingertip are spread. Unlike a section, it takes in
+/// the thumb and every finger, so it drops sharply at the wrist.
+fn spread(hand: &[Point3<f32>], tip: &Point3<f32>, distance: f32, grain: f32) -> f32 {
+    let shell = hand.iter().filter(|cell| ((*cell - tip).norm() - distance).abs() < grain);
+    let (Some(middle), count) = (mean(shell.clone().copied()), shell.clone().count()) else { return f32::INFINITY };
+    (shell.map(|cell| (cell - middle).norm_squared()).sum::<f32>() / count as f32).sqrt()
+}
+
+fn clear_of_body(section: &Section, armpit: &Point3<f32>) -> bool {
+    section.centre.x > armpit.x + section.radius
+}
+
+/// The shoulder is above the armpit, on the upper arm's axis, and a radius or more under the skin.
+fn shoulder(half: &Half, sections: &[Section], armpit: &Point3<f32>) -> Option<Point3<f32>> {
+    let free: Vec<_> = sections.iter().filter(|section| clear_of_body(section, armpit)).collect();
+    let upper = &free[free.len() * 3 / 5..];
+    let (outer, inner) = upper.split_at(upper.len() / 2);
+    let [outer, inner] = [outer, inner].map(|part| mean(part.iter().map(|section| section.centre)));
+    let (axis, radius) = (inner? - outer?, upper[upper.len() / 2].radius);
+    let mut shoulder = inner? + axis * ((armpit.x - inner?.x) / axis.x.min(-0.3 * axis.norm()));
+    let inside = Point3::new(armpit.x, inner?.y, armpit.z + radius);
+    if let Some(skin) = half.cast(&inside, &Vector3::z()) {
+        shoulder.z = shoulder.z.min(inside.z + skin - radius).max(inner?.z.min(inside.z));
+    }
+    shoulder.x = armpit.x + 0.15 * radius;
+    Some(shoulder)
+}

@@ -1,0 +1,69 @@
+//! The joints of a standing leg, in figure space.
+
+use nalgebra::{Point3, Vector3};
+
+use super::figure::Half;
+use super::{least, mean};
+
+/// An adult's shoulder height, as a share of stature.
+const ADULT_SHOULDER: f32 = 0.8;
+/// An adult's hip height, as a share of shoulder height.
+const ADULT_HIP: f32 = 0.65;
+/// How fast that share falls with the shoulder height: big-headed figures have short legs.
+const DOLL_LEGS: f32 = 0.55;
+/// The hip's height above the crotch, as a share of shoulder height.
+const HIP_OVER_CROTCH: f32 = 0.06;
+/// A crotch this much lower than expected is a hem, or thighs that touch.
+const HEM: f32 = 0.04;
+/// The height of an ankle, and of a place above it that is clear of the foot.
+const ANKLE: (f32, f32) = (0.052, 0.09);
+
+/// A leg's joints.
+pub struct Leg {
+    /// The hip, knee, ankle, ball of the foot and tip of the toes.
+    pub joints: [Point3<f32>; 5],
+    /// Whether there is a gap between the legs, which a long gown hides.
+    pub parted: bool,
+}
+
+/// Fits the leg under a shoulder.
+pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
+    let crotch = crotch(half, shoulder.z);
+    let usual = shoulder.z * (ADULT_HIP - DOLL_LEGS * (ADULT_SHOULDER - shoulder.z).max(0.0));
+    let measured = crotch + HIP_OVER_CROTCH * shoulder.z;
+    let hip_height = if measured < usual - HEM { usual } else { measured.max((measured + usual) / 2.0) };
+
+    let foot: Vec<_> = half.cells.iter().filter(|cell| cell.z < ANKLE.0 * 0.7).copied().collect();
+    let sole = mean(foot.iter().copied())?;
+    let route = half.route(&sole, &Point3::new(0.0, shoulder.y, hip_height));
+    // The leg's middle at a height, if it stands free there.
+    let middle = |z: f32| {
+        let pair = route.windows(2).find(|pair| pair[0].z <= z && z < pair[1].z)?;
+        let section =
+            half.section(&pair[0].lerp(&pair[1], (z - pair[0].z) / (pair[1].z - pair[0].z)), &Vector3::z())?;
+        Some(section.centre).filter(|centre| centre.x > 0.7 * section.radius)
+    };
+    let around = |z: f32, span: f32| mean(half.steps(z - span, z + span).filter_map(middle));
+
+    let pelvis = half.level(hip_height)?;
+    let thigh = around(crotch.min(hip_height) - 0.04, 0.02).filter(|_| measured >= usual - HEM);
+    let hip = Point3::new(thigh.map_or(pelvis.x, |thigh| (thigh.x + pelvis.x) / 2.0), pelvis.y, hip_height);
+    let shin = around(ANKLE.1, 0.015).unwrap_or(Point3::new(hip.x, hip.y, ANKLE.1));
+    let ankle = Point3::new(shin.x, shin.y, ANKLE.0);
+    let straight = hip.lerp(&ankle, 0.5);
+    let knee = around(straight.z, 0.015).map_or(straight, |knee| Point3::new(knee.x, knee.y, straight.z));
+
+    let front = least(&foot, |cell| cell.y)?.y.min(ankle.y - 2.0 * half.grain);
+    let toes = mean(foot.iter().filter(|cell| cell.y < front + 3.0 * half.grain).copied()).unwrap_or(sole);
+    let toe = Point3::new(toes.x, front, 0.25 * ANKLE.0);
+    let ball = Point3::new(ankle.x, ankle.y, toe.z).lerp(&toe, 0.68);
+    Some(Leg { joints: [hip, knee, ankle, ball, toe], parted: crotch > 0.05 })
+}
+
+/// The highest place under the chest where the front view is open near the middle.
+fn crotch(half: &Half, shoulder_height: f32) -> f32 {
+    let parted = |&z: &f32| {
+        half.thickness(0.0, z) < 0.3 * half.steps(0.0, 0.3).map(|x| half.thickness(x, z)).fold(0.0, f32::max)
+    };
+    half.steps(0.0, 0.75 * shoulder_height).rev().find(parted).unwrap_or(0.0)
+}
