@@ -1,60 +1,216 @@
 //! The files named by `-o`: an extension chooses each one's format.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use parking_lot::Mutex;
+use tracing::{error, info};
 
+use super::viewer::{Footage, Health, PICTURE_QUALITY, picture_step};
+use super::{Tracked, jpeg, plain};
+use crate::animate::{Humanoid, mmd};
 use crate::avatar::Avatar;
-use crate::body::Skeleton;
-use crate::camera::Camera;
-use crate::formats::{csv, file};
+use crate::formats::{bvh, csv, file, gltf, trc, vmd};
 use crate::frame::Frame;
 use crate::motion::Motion;
 use crate::view::View;
 
-/// A tracked dance.
-#[derive(Clone, Debug, Default)]
-pub struct Tracked {
-    /// The time of each row, rising from 0.
-    pub times: Vec<f64>,
-    /// The dancer at each of those times, once seen.
-    pub skeletons: Vec<Option<Skeleton>>,
-    /// The cameras that saw it.
-    pub cameras: Vec<Camera>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Csv,
+    Trc,
+    Bvh,
+    Gltf,
+    Vmd,
+    Rrd,
 }
+
+const EXTENSIONS: [(&str, Format); 7] = [
+    ("csv", Format::Csv),
+    ("trc", Format::Trc),
+    ("bvh", Format::Bvh),
+    ("glb", Format::Gltf),
+    ("vrma", Format::Gltf),
+    ("vmd", Format::Vmd),
+    ("rrd", Format::Rrd),
+];
 
 /// Output files that have been checked and are yet to be written.
 pub struct Files {
-    paths: Vec<PathBuf>,
+    outputs: Vec<(PathBuf, Format)>,
+    /// For Rerun recordings, or why it could not be kept.
+    footage: Option<Mutex<Result<Footage>>>,
 }
 
 impl Files {
-    /// Checks the outputs' names, before any long work.
-    pub fn create(outputs: &[PathBuf], _inputs: &[&Path]) -> Result<Self> {
+    /// Checks, before any long work, that each output has a known format, can be written and is not an input.
+    pub fn create(outputs: &[PathBuf], inputs: &[&Path]) -> Result<Self> {
+        let mut files = Self { outputs: Vec::new(), footage: None };
         for path in outputs {
-            ensure!(file::extension(path) == "csv", "cannot write {}: use .csv", path.display());
+            files.add(path, inputs).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Ok(Self { paths: outputs.to_vec() })
+        Ok(files)
+    }
+
+    fn add(&mut self, path: &Path, inputs: &[&Path]) -> Result<()> {
+        let Some(&(_, format)) = EXTENSIONS.iter().find(|(extension, _)| *extension == file::extension(path)) else {
+            bail!("its extension must be one of .{}", EXTENSIONS.map(|(extension, _)| extension).join(", ."));
+        };
+        ensure!(!path.is_dir(), "it is a folder");
+        if let Ok(existing) = path.canonicalize() {
+            ensure!(
+                !inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)),
+                "it is an input"
+            );
+        }
+        let absolute = std::path::absolute(path)?;
+        let folder = absolute.ancestors().skip(1).find(|folder| folder.exists()).context("it has no folder")?;
+        let footage = Footage::new(folder)?;
+        if format == Format::Rrd {
+            self.footage = Some(Mutex::new(Ok(footage)));
+        }
+        self.outputs.push((path.into(), format));
+        Ok(())
     }
 
     /// Whether any of the formats shows an avatar.
     pub fn needs_avatar(&self) -> bool {
-        false
+        self.outputs.iter().any(|(_, format)| !matches!(format, Format::Csv | Format::Trc))
     }
 
-    /// Offers a camera's frame, and what was found in it, to the formats that show pictures.
-    pub fn picture(&self, _time: f64, _frame: &Frame, _view: &View) {}
+    /// Checks, before any long work, that each file can show this avatar dancing.
+    pub fn check(&self, avatar: &Avatar) -> Result<()> {
+        Humanoid::new(avatar)?;
+        let mut models = self.outputs.iter().filter(|(_, format)| *format == Format::Gltf);
+        models.try_for_each(|(path, _)| gltf::check(path, avatar))
+    }
 
-    /// Writes a tracked dance.
-    pub fn write_tracked(self, tracked: &Tracked, _avatar: Option<&Avatar>) -> Result<()> {
-        for path in &self.paths {
-            file::write(path, |out| Ok(csv::write(out, &tracked.times, &tracked.skeletons)?))?;
+    /// Whether any of the formats shows what the cameras saw.
+    pub fn shows_cameras(&self) -> bool {
+        self.footage.is_some()
+    }
+
+    /// Offers a camera's frame, and what was found in it, at a time on the rows' clock.
+    pub fn picture(&self, time: f64, frame: &Frame, view: &View) {
+        if self.shows_cameras() {
+            let step = picture_step(frame.size);
+            let picture = jpeg(frame, step, PICTURE_QUALITY);
+            self.keep(|footage| {
+                footage.view(time, view, step);
+                footage.picture(time, view.camera, &picture?)
+            });
         }
-        Ok(())
+    }
+
+    /// Offers a view whose frame is gone, or comes by [`Files::jpeg`].
+    pub fn view(&self, time: f64, view: &View) {
+        self.keep(|footage| {
+            footage.view(time, view, 1);
+            Ok(())
+        });
+    }
+
+    /// Offers a camera's whole frame, already encoded.
+    pub fn jpeg(&self, time: f64, camera: usize, jpeg: &[u8]) {
+        self.keep(|footage| footage.picture(time, camera, jpeg));
+    }
+
+    /// Offers a point for the plots.
+    pub fn health(&self, time: f64, health: Health) {
+        self.keep(|footage| {
+            footage.health.push((time, health));
+            Ok(())
+        });
+    }
+
+    fn keep(&self, add: impl FnOnce(&mut Footage) -> Result<()>) {
+        if let Some(mut kept) = self.footage.as_ref().map(Mutex::lock)
+            && let Ok(Err(error)) = kept.as_mut().map(add)
+        {
+            *kept = Err(error);
+        }
+    }
+
+    /// Writes a tracked dance. The avatar is needed if [`Files::needs_avatar`] says so.
+    pub fn write_tracked(self, tracked: &Tracked, avatar: Option<&Avatar>) -> Result<()> {
+        let rate = tracked.rate();
+        let steady = LazyCell::new(|| tracked.resampled(rate));
+        let danced = LazyCell::new(|| {
+            let avatar = avatar.context("there is no avatar")?;
+            Ok((avatar, shared(&steady)?.motion(avatar, rate)?))
+        });
+        self.write_each(|files, path, format| match format {
+            Format::Csv | Format::Trc => {
+                write_joints(path, format, if format == Format::Csv { tracked } else { shared(&steady)? }, rate)
+            }
+            _ => {
+                let seen = format == Format::Rrd || tracked.skeletons.iter().any(Option::is_some);
+                ensure!(seen, "cannot write {}: the dancer was never seen", path.display());
+                let (avatar, motion) = shared(&danced)?;
+                files.write_avatar(path, format, avatar, motion, Some(tracked))
+            }
+        })
     }
 
     /// Writes an avatar's motion.
-    pub fn write_motion(self, _avatar: &Avatar, _motion: &Motion) -> Result<()> {
-        anyhow::bail!("an avatar's motion cannot be written yet")
+    pub fn write_motion(self, avatar: &Avatar, motion: &Motion) -> Result<()> {
+        self.write_each(|files, path, format| match format {
+            Format::Csv | Format::Trc => write_joints(path, format, &Tracked::of_avatar(avatar, motion)?, motion.rate),
+            _ => files.write_avatar(path, format, avatar, motion, None),
+        })
     }
+
+    /// Writes every file that can be written, so that one failure does not cost the others.
+    fn write_each(&self, write: impl Fn(&Self, &Path, Format) -> Result<()>) -> Result<()> {
+        let mut outcome = Ok(());
+        for (path, format) in &self.outputs {
+            match write(self, path, *format) {
+                Ok(()) => info!("wrote {}", path.display()),
+                Err(failure) if outcome.is_ok() => outcome = Err(failure),
+                Err(failure) => error!("{failure:#}"),
+            }
+        }
+        outcome
+    }
+
+    fn write_avatar(
+        &self,
+        path: &Path,
+        format: Format,
+        avatar: &Avatar,
+        motion: &Motion,
+        tracked: Option<&Tracked>,
+    ) -> Result<()> {
+        match (format, &self.footage) {
+            (Format::Rrd, Some(footage)) => match &mut *footage.lock() {
+                Ok(footage) => footage.write(path, avatar, motion, tracked),
+                Err(failure) => bail!("cannot write {}: {failure:#}", path.display()),
+            },
+            // Tracking moves the humanoid bones alone, while a motion from a file may move any.
+            (Format::Bvh, _) if tracked.is_some() => {
+                let (rig, motion) = plain::t_posed(avatar, motion)?;
+                file::write(path, |out| bvh::write(out, &rig, &motion))
+            }
+            (Format::Bvh, _) => file::write(path, |out| bvh::write(out, avatar, motion)),
+            (Format::Vmd, _) if mmd::is_mmd(avatar) => file::write(path, |out| vmd::write(out, avatar, motion)),
+            (Format::Vmd, _) => {
+                let (rig, motion) = plain::for_mmd(avatar, motion)?;
+                file::write(path, |out| vmd::write(out, &rig, &motion))
+            }
+            _ => gltf::write(path, avatar, Some(motion)),
+        }
+    }
+}
+
+fn write_joints(path: &Path, format: Format, tracked: &Tracked, rate: f64) -> Result<()> {
+    file::write(path, |out| match format {
+        Format::Csv => Ok(csv::write(out, &tracked.times, &tracked.skeletons)?),
+        _ => Ok(trc::write(out, path, rate, &tracked.skeletons)?),
+    })
+}
+
+/// A result that several files depend on.
+fn shared<T>(result: &Result<T>) -> Result<&T> {
+    result.as_ref().map_err(|failure| anyhow!("{failure:#}"))
 }

@@ -1,5 +1,14 @@
 //! Where the motion goes: the viewer, live receivers and files.
 
 mod files;
+mod osc;
+mod picture;
+mod plain;
+mod tracked;
+mod viewer;
 
-pub use files::{Files, Tracked};
+pub use files::Files;
+pub use osc::{Receiver, Vmc, VrChat};
+pub use picture::jpeg;
+pub use tracked::Tracked;
+pub use viewer::{Health, Rrd, Viewer};

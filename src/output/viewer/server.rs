@@ -1,0 +1,99 @@
+//! Serves Rerun's web viewer, and the one gRPC call that it and the native viewer read from.
+//!
+//! Rerun's own server lets pages from rerun.io read the stream, answers to any host name and takes
+//! data from anyone. This one only sends, on the same port as the page, so one guard covers both.
+
+use std::convert::Infallible;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::{Request, State};
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, ORIGIN};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
+use re_web_viewer_server::WebViewerData;
+use rerun::external::re_log_encoding::{Compression, ToTransport};
+use rerun::log::LogMsg;
+
+use super::live::{Viewer, give_way};
+
+/// Lets the page reach its own origin alone, which silences the analytics built into Rerun's viewer.
+const POLICY: &str = "default-src 'self' blob: data:; script-src 'self' 'wasm-unsafe-eval'; \
+    style-src 'unsafe-inline'; frame-ancestors 'self'";
+const STREAM: &str = "/rerun.sdk_comms.v1alpha1.MessageProxyService/ReadMessages";
+
+static ASSETS: LazyLock<Option<WebViewerData>> = LazyLock::new(|| WebViewerData::load(None).ok());
+
+pub fn routes(viewer: Viewer) -> Router {
+    let asset = |kind: &'static str, bytes: fn(&'static WebViewerData) -> &'static [u8]| {
+        get(move || async move {
+            ASSETS.as_ref().map(|assets| ([(CONTENT_TYPE, kind)], bytes(assets))).ok_or(StatusCode::NOT_FOUND)
+        })
+    };
+    Router::new()
+        .route("/viewer/", get(([(CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page.html")))))
+        .route("/viewer/page.js", get(([(CONTENT_TYPE, "text/javascript")], include_str!("page.js"))))
+        .route("/viewer/rerun.js", asset("text/javascript", WebViewerData::viewer_js))
+        .route("/viewer/rerun.wasm", asset("application/wasm", WebViewerData::viewer_wasm))
+        .route(STREAM, post(stream))
+        .with_state(viewer)
+}
+
+/// Answers gRPC and gRPC-Web alike: they differ only in how a stream ends, and this one does not.
+async fn stream(State(viewer): State<Viewer>, headers: HeaderMap, _request: Bytes) -> Response {
+    let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    let Some(kind) = kind.filter(|kind| kind.starts_with("application/grpc")) else {
+        return StatusCode::UNSUPPORTED_MEDIA_TYPE.into_response();
+    };
+    let mut parcels = viewer.watch();
+    let parcels = futures_util::stream::poll_fn(move |context| {
+        parcels.poll_recv(context).map(|parcel| parcel.map(Ok::<_, Infallible>))
+    });
+    ([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-store")], Body::from_stream(parcels)).into_response()
+}
+
+/// Messages as gRPC frames, each a `ReadMessagesResponse` whose first field is the message.
+pub fn encode(messages: &[LogMsg]) -> Result<Bytes> {
+    let mut bytes = Vec::new();
+    for message in messages {
+        let message = message.to_transport(Compression::Off)?;
+        let length = message.encoded_len() as u64;
+        bytes.push(0);
+        bytes.extend(u32::try_from(1 + encoded_len_varint(length) as u64 + length)?.to_be_bytes());
+        encode_key(1, WireType::LengthDelimited, &mut bytes);
+        encode_varint(length, &mut bytes);
+        message.encode(&mut bytes);
+    }
+    Ok(bytes.into())
+}
+
+pub fn listen(routes: Router, port: u16) -> Result<String> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .with_context(|| format!("cannot serve the viewer on port {port}; close what uses it, or choose another"))?;
+    let address = format!("http://{}/", listener.local_addr()?);
+    listener.set_nonblocking(true)?;
+    let routes = routes.route("/", get(Redirect::temporary("/viewer/"))).layer(middleware::from_fn(guard));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    std::thread::spawn(move || {
+        give_way();
+        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })
+    });
+    Ok(address)
+}
+
+/// Refuses pages of other origins, and other host names, which a page can point at loopback.
+async fn guard(request: Request, next: Next) -> Response {
+    let header = request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let allowed = request.uri().authority().or(header.as_ref()).is_some_and(|authority| {
+        matches!(authority.host(), "127.0.0.1" | "localhost")
+            && request.headers().get(ORIGIN).is_none_or(|origin| *origin == format!("http://{authority}"))
+    });
+    if allowed { next.run(request).await } else { StatusCode::FORBIDDEN.into_response() }
+}
