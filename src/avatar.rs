@@ -9,11 +9,12 @@ use std::sync::Arc;
 
 use image::{ImageFormat, ImageReader};
 use nalgebra::{Isometry3, Point3, Similarity3, Vector3};
+use serde::{Deserialize, Serialize};
 
 use crate::body::PerBone;
 
 /// An image file, still encoded.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Texture {
     /// The file's name, for messages.
     pub name: String,
@@ -42,7 +43,7 @@ pub fn srgb_from_linear([red, green, blue, alpha]: [f32; 4]) -> [u8; 4] {
 }
 
 /// What a surface's alpha means.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Alpha {
     /// Nothing.
     Opaque,
@@ -53,7 +54,7 @@ pub enum Alpha {
 }
 
 /// How a surface looks.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Material {
     /// The artist's name for it.
     pub name: String,
@@ -74,7 +75,7 @@ impl Default for Material {
 }
 
 /// A run of triangles that share a material.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     /// Indices into [`Mesh::triangles`].
     pub triangles: Range<usize>,
@@ -83,7 +84,7 @@ pub struct Part {
 }
 
 /// A triangle mesh. Each per-vertex list is as long as `positions`, or empty.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mesh {
     /// Vertex positions.
     pub positions: Vec<Point3<f32>>,
@@ -118,7 +119,7 @@ impl Mesh {
 }
 
 /// One bone of a rig.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     /// The artist's name for it.
     pub name: String,
@@ -141,7 +142,7 @@ impl Node {
 }
 
 /// A bone that repeats a share of another bone's turn.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Follower {
     /// The index of the bone that follows.
     pub bone: usize,
@@ -152,7 +153,7 @@ pub struct Follower {
 }
 
 /// How a vertex mixes its bones' movements.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Blend {
     /// Linear blend skinning.
     Linear,
@@ -168,7 +169,7 @@ pub enum Blend {
 }
 
 /// The bones that move one vertex.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
     /// Indices into [`Avatar::bones`].
     pub bones: [u16; 4],
@@ -186,7 +187,7 @@ impl Binding {
 }
 
 /// A rigged character.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Avatar {
     /// A name to show.
     pub name: String,
@@ -203,6 +204,7 @@ pub struct Avatar {
     /// Whether the rest pose counts as the T pose just as it is, as a VRM's does.
     pub rests_in_t_pose: bool,
     /// Authors and terms of use, as VRM 1.0's `meta` object, to pass on in exports.
+    #[serde(skip)]
     pub terms: serde_json::Map<String, serde_json::Value>,
 }
 
@@ -260,6 +262,19 @@ impl Avatar {
             if let Blend::Sdef { centre, ends } = &mut binding.blend {
                 ends.iter_mut().chain([centre]).for_each(|point| *point = new_from_old * *point);
             }
+        }
+    }
+
+    /// The rig alone, which is cheap to keep.
+    pub fn without_mesh(&self) -> Self {
+        let (name, bones, followers) = (self.name.clone(), self.bones.clone(), self.followers.clone());
+        Self {
+            name,
+            bones,
+            followers,
+            humanoid: self.humanoid,
+            rests_in_t_pose: self.rests_in_t_pose,
+            ..Self::default()
         }
     }
 

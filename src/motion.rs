@@ -27,3 +27,35 @@ pub struct Motion {
     /// The poses in order.
     pub poses: Vec<Pose>,
 }
+
+/// The most bone rotations that a motion may hold: 2.4 GB, or five hours of 270 bones at 30 fps.
+const MOST_ROTATIONS: f64 = 150e6;
+
+/// A motion that would not fit in memory.
+#[derive(Debug, thiserror::Error)]
+#[error("{seconds:.0} s at {rate} fps is too long; the limit for this rig is {limit:.0} s")]
+pub struct TooLong {
+    seconds: f64,
+    rate: f64,
+    limit: f64,
+}
+
+impl Motion {
+    /// Samples a rig of this many bones from time 0 to the frame nearest to `seconds`.
+    pub fn sample(seconds: f64, rate: f64, bones: usize, pose: impl FnMut(f64) -> Pose) -> Result<Self, TooLong> {
+        let frames = Self::frames(seconds, rate, bones)?;
+        Ok(Self { rate, poses: (0..frames).map(|frame| frame as f64 / rate).map(pose).collect() })
+    }
+
+    /// How many poses such a motion has.
+    pub fn frames(seconds: f64, rate: f64, bones: usize) -> Result<usize, TooLong> {
+        // A pose's own bookkeeping costs as much as four rotations.
+        let limit = MOST_ROTATIONS / (bones + 4) as f64 / rate;
+        if seconds <= limit { Ok((seconds * rate).round() as usize + 1) } else { Err(TooLong { seconds, rate, limit }) }
+    }
+
+    /// Seconds from the first pose to the last.
+    pub fn duration(&self) -> f64 {
+        self.poses.len().saturating_sub(1) as f64 / self.rate
+    }
+}

@@ -2,8 +2,8 @@
 
 use nalgebra::{Point3, UnitQuaternion, Vector3};
 
-use super::limb::{ARMS, LEGS, LIMBS, SPINE};
-use super::rotation::{TINY, Turn, arc, share};
+use super::limb::{ARMS, LEGS, LIMBS, SPINE, TOES};
+use super::rotation::{TINY, Turn, about, arc, share, twist_angle};
 use super::twist::Twist;
 use super::world_from_rests;
 use crate::avatar::Avatar;
@@ -82,6 +82,17 @@ impl Humanoid {
             rest[bone] = node.map_or(rest[bone.parent().unwrap_or(bone)], |node| avatar.bones[node].position());
         }
 
+        for (bone, above) in LIMBS.iter().flat_map(|limb| [(limb.lower, limb.upper), (limb.end, limb.lower)]) {
+            if !avatar.lineage(avatar.humanoid[bone].unwrap_or(hips)).any(|node| Some(node) == avatar.humanoid[above]) {
+                return Err(refuse(format!("its {} does not hang from its {}", bone.name(), above.name())));
+            }
+        }
+        let heights = [LEGS[0].end, LEGS[0].upper, ARMS[0].upper].map(|bone| rest[bone].z);
+        let trunk = rest[ARMS[0].upper] - rest[LEGS[0].upper];
+        if !heights.is_sorted() || trunk.z < trunk.y.abs() {
+            return Err(refuse("it does not stand upright on two legs".into()));
+        }
+
         let mut ideal_from_rest = PerBone::<Turn>::default();
         for limb in LIMBS {
             let mut turn = Turn::identity();
@@ -98,11 +109,16 @@ impl Humanoid {
         for arm in ARMS {
             ideal_from_rest[arm.end] = ideal_from_rest[arm.lower];
         }
+        // Capture rigs, which have no mesh, rest with their legs splayed and their feet tilted to match.
+        for (leg, toes) in LEGS.iter().zip(TOES).filter(|_| avatar.mesh.positions.is_empty() && !avatar.rests_in_t_pose)
+        {
+            let level = about(&Vector3::y(), twist_angle(&ideal_from_rest[leg.lower], &Vector3::y()));
+            (ideal_from_rest[leg.end], ideal_from_rest[toes]) = (level, level);
+        }
 
         let spine = SPINE.iter().find_map(|&bone| avatar.humanoid[bone]);
-        let (bones, followers) = (avatar.bones.clone(), avatar.followers.clone());
         let mut humanoid = Self {
-            rig: Avatar { bones, followers, humanoid: avatar.humanoid, ..Avatar::default() },
+            rig: avatar.without_mesh(),
             rest,
             ideal_from_rest,
             t_from_rest: if avatar.rests_in_t_pose { PerBone::default() } else { ideal_from_rest },

@@ -31,3 +31,10 @@ pub fn follow(avatar: &Avatar, pose: &mut Pose) {
             share(&pose.rotations[follower.leader], follower.share) * pose.rotations[follower.bone];
     }
 }
+
+/// Adds further turns, with those of their followers, and further travel to a pose.
+pub(super) fn overlay(avatar: &Avatar, pose: &mut Pose, mut extra: Pose) {
+    follow(avatar, &mut extra);
+    pose.root += extra.root;
+    pose.rotations.iter_mut().zip(extra.rotations).for_each(|(turn, extra)| *turn *= extra);
+}

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use anyhow::Result;
 use nalgebra::{Isometry3, Point3, Vector3};
 
-use super::humanoid::NotHumanoid;
+use super::kinematics::overlay;
 use super::limb::{LEGS, reach};
 use super::rotation::{Turn, arc};
-use super::{Track, follow, transfer};
+use super::{Humanoid, Track, follow, transfer};
 use crate::avatar::{Avatar, Follower, Node};
 use crate::body::{Bone, PerBone};
 use crate::motion::{Motion, Pose};
@@ -67,10 +68,16 @@ pub fn name(bone: Bone) -> Option<String> {
 }
 
 /// A name with full-width letters and digits as ASCII, since models and dances use both.
-pub(super) fn plain(name: &str) -> String {
+fn plain(name: &str) -> String {
     let narrow =
         |letter| if ('！'..='～').contains(&letter) { char::from((letter as u32 - 0xfee0) as u8) } else { letter };
     name.chars().map(narrow).collect()
+}
+
+/// The bones that have MMD's names for the humanoid parts.
+pub(super) fn cast(avatar: &Avatar) -> PerBone<Option<usize>> {
+    let names: Vec<_> = avatar.bones.iter().map(|bone| plain(&bone.name)).collect();
+    PerBone::from_fn(|bone| name(bone).and_then(|name| names.iter().position(|own| *own == name)))
 }
 
 /// Whether an avatar's bones have MMD's names.
@@ -95,7 +102,22 @@ pub fn rig() -> Avatar {
             ));
         }
     }
-    rig.humanoid = PerBone::from_fn(|bone| find(&rig.bones, "", &name(bone)?));
+    rig.humanoid = cast(&rig);
+    rig
+}
+
+/// The standard rig with an MMD model's own joints, since dances are made on such a model.
+fn rig_for(avatar: &Avatar) -> Avatar {
+    let mut rig = rig();
+    let places: HashMap<_, _> = avatar.bones.iter().map(|bone| (plain(&bone.name), bone.position())).collect();
+    if is_mmd(avatar) {
+        for node in 0..rig.bones.len() {
+            let bone = &rig.bones[node];
+            let parent = bone.parent.map(|parent| rig.bones[parent].position()).unwrap_or_default();
+            rig.bones[node].avatar_from_bone = places.get(&plain(&bone.name)).copied().unwrap_or(parent).into();
+        }
+        rig.humanoid = PerBone::from_fn(|bone| avatar.humanoid[bone].and(rig.humanoid[bone]));
+    }
     rig
 }
 
@@ -116,15 +138,17 @@ impl Dance {
 
     /// The dance on a humanoid. It is danced on the standard rig, whose legs its IK targets were
     /// placed for, and transferred. Other bones that it names, such as fingers, turn as it says.
-    pub fn play(&self, avatar: &Avatar, rate: f64) -> Result<Motion, NotHumanoid> {
-        let rig = rig();
+    pub fn play(&self, avatar: &Avatar, rate: f64) -> Result<Motion> {
+        let rig = rig_for(avatar);
+        Humanoid::new(avatar)?;
         let mut tracks: HashMap<_, _> = self.tracks.iter().map(|track| (plain(&track.bone), track)).collect();
         let mut take = |name: &str| tracks.remove(&plain(name));
         let standard: Vec<_> = rig.bones.iter().map(|bone| take(&bone.name)).collect();
         let toes = SIDES.map(|side| take(&format!("{side}つま先ＩＫ")));
-        let times = (0..=(self.duration() * rate).round() as usize).map(|frame| frame as f64 / rate);
-        let poses = times.clone().map(|time| self.pose(&rig, &standard, toes, time)).collect();
-        let mut motion = transfer(&rig, &Motion { rate, poses }, avatar)?;
+        let danced = Motion::sample(self.duration(), rate, avatar.bones.len().max(rig.bones.len()), |time| {
+            self.pose(&rig, &standard, toes, time)
+        })?;
+        let mut motion = transfer(&rig, &danced, avatar)?;
 
         let free = |node: &usize| {
             !avatar.humanoid.0.iter().flatten().any(|&part| avatar.lineage(part).any(|above| above == *node))
@@ -132,11 +156,10 @@ impl Dance {
         let others =
             (0..avatar.bones.len()).filter(free).filter_map(|node| Some((node, take(&avatar.bones[node].name)?)));
         let others: Vec<_> = others.collect();
-        for (pose, time) in motion.poses.iter_mut().zip(times).filter(|_| !others.is_empty()) {
+        for (frame, pose) in motion.poses.iter_mut().enumerate().filter(|_| !others.is_empty()) {
             let mut extra = Pose::rest(avatar.bones.len());
-            others.iter().for_each(|&(node, track)| extra.rotations[node] = track.sample(time).1);
-            follow(avatar, &mut extra);
-            pose.rotations.iter_mut().zip(extra.rotations).for_each(|(turn, extra)| *turn *= extra);
+            others.iter().for_each(|&(node, track)| extra.rotations[node] = track.sample(frame as f64 / rate).1);
+            overlay(avatar, pose, extra);
         }
         Ok(motion)
     }
@@ -170,7 +193,7 @@ impl Dance {
             let goal = TRUNK.len() + SIDE.len() * (side + 1) - 1;
             let hinge = moves[hip].rotation * leg.hinge;
             let bones = [place(knee) - place(hip), place(ankle) - place(knee)];
-            let [thigh, shin] = reach(bones, &hinge, &(place(goal) - place(hip)), 0.0);
+            let [thigh, shin] = reach(bones, &hinge, &(moves[goal] * rig.bones[ankle].position() - place(hip)), 0.0);
             let (thigh, shin) = (thigh * moves[hip].rotation, shin * moves[knee].rotation);
             let foot = arc(&(moves[goal].rotation * TOE), &(moves[goal].rotation * (TOE + sample(&toes[side]).0)))
                 * moves[goal].rotation;

@@ -11,6 +11,8 @@ pub struct Curve(pub [f32; 4]);
 impl Curve {
     /// Constant speed.
     pub const LINEAR: Self = Self([0.25, 0.25, 0.75, 0.75]);
+    /// From a standstill to a standstill: 3t² − 2t³.
+    pub const SMOOTH: Self = Self([1.0 / 3.0, 0.0, 2.0 / 3.0, 1.0]);
 
     /// How far the value has come after a share of the time.
     pub fn ease(&self, time: f32) -> f32 {

@@ -65,7 +65,7 @@ impl Skinner {
             Batch::new(avatar, method, bones.into_iter().flatten().collect(), &vertices)
         });
         Self {
-            rig: Avatar { bones: avatar.bones.clone(), ..Avatar::default() },
+            rig: avatar.without_mesh(),
             batches: batches.collect(),
             moves: Vec::new(),
             positions: avatar.mesh.positions.clone(),

@@ -36,12 +36,12 @@ pub fn read_mesh(path: &Path) -> Result<Mesh> {
 }
 
 /// Reads a scene with its bones, in our axes and the file's units. Only a VRM names its humanoid
-/// bones. A scene without a skin has a bone for each node.
-pub fn read(path: &Path) -> Result<Avatar> {
+/// bones. A scene that has no rig gives `None`.
+pub fn read(path: &Path) -> Result<Option<Avatar>> {
     let (mut avatar, faces_back) = read_scene(path)?;
     let about_turn = UnitQuaternion::from_axis_angle(&Vector3::z_axis(), if faces_back { PI } else { 0.0 });
     avatar.transform(&Similarity3::from_parts(Default::default(), about_turn * ours_from_gltf(), 1.0));
-    Ok(avatar)
+    Ok(Some(avatar).filter(|avatar| !avatar.bones.is_empty()))
 }
 
 /// The scene in the file's coordinates, and whether it faces −Z.

@@ -28,8 +28,8 @@ pub fn read(document: &Document, vrm: Option<&vrm::Description>) -> Result<Avata
     let (placed, shown) = place(root)?;
     let humanoid = vrm.map(|vrm| vrm.nodes).unwrap_or_default();
 
-    // With a skin, the bones are its joints and what they hang from; a mere prop rides on its parent.
-    let mut is_bone = vec![root.skins.is_empty(); root.nodes.len()];
+    // The bones are the joints and what they hang from; a mere prop rides on its parent.
+    let mut is_bone = vec![false; root.nodes.len()];
     for &node in root.skins.iter().flat_map(|skin| &skin.joints).chain(humanoid.0.iter().flatten()) {
         item(&root.nodes, node, "node")?;
         is_bone[node] = true;
