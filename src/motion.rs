@@ -54,6 +54,15 @@ impl Motion {
         if seconds <= limit { Ok((seconds * rate).round() as usize + 1) } else { Err(TooLong { seconds, rate, limit }) }
     }
 
+    /// The pose at any time, or `None` if there is no pose at all. The ends hold.
+    pub fn at(&self, time: f64) -> Option<Pose> {
+        let (frame, last) = ((time * self.rate).max(0.0), self.poses.len().checked_sub(1)?);
+        let [from, to] = [0, 1].map(|next| &self.poses[(frame as usize).saturating_add(next).min(last)]);
+        let (amount, turns) = (frame.fract() as f32, from.rotations.iter().zip(&to.rotations));
+        let rotations = turns.map(|(from, to)| from.try_slerp(to, amount, 1e-6).unwrap_or(*from)).collect();
+        Some(Pose { root: from.root.lerp(&to.root, amount), rotations })
+    }
+
     /// Seconds from the first pose to the last.
     pub fn duration(&self) -> f64 {
         self.poses.len().saturating_sub(1) as f64 / self.rate

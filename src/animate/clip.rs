@@ -5,11 +5,11 @@ use nalgebra::{Isometry3, Vector3};
 
 use super::footing::Footing;
 use super::limb::LEGS;
-use super::rotation::{arc, slerp};
+use super::rotation::arc;
 use super::{BoneNames, Humanoid, recognise, transfer};
 use crate::avatar::Avatar;
 use crate::body::Bone;
-use crate::motion::{Motion, Pose};
+use crate::motion::Motion;
 
 /// The share of a clip in which the feet may be under the floor, through noise or a bad frame.
 const SUNKEN_SHARE: f32 = 0.1;
@@ -53,7 +53,7 @@ pub fn play_clip(mut rig: Avatar, mut motion: Motion, avatar: &Avatar, rate: Opt
 
     Motion::frames(motion.duration(), rate.unwrap_or(motion.rate), avatar.bones.len())?;
     if let Some(rate) = rate {
-        motion = Motion::sample(motion.duration(), rate, rig.bones.len(), |time| between(&motion, time))?;
+        motion = Motion::sample(motion.duration(), rate, rig.bones.len(), |time| motion.at(time).unwrap_or_default())?;
     }
     Ok(transfer(&rig, &motion, avatar)?)
 }
@@ -65,13 +65,4 @@ fn move_all(rig: &Avatar, motion: &mut Motion, rigid: &Isometry3<f32>) {
         pose.root = rigid * (pivot + pose.root) - pivot;
         pose.rotations[0] = rigid.rotation * pose.rotations[0];
     }
-}
-
-/// The pose at any time of a motion that has at least one.
-fn between(motion: &Motion, time: f64) -> Pose {
-    let frame = time * motion.rate;
-    let [from, to] = [0, 1].map(|next| &motion.poses[(frame as usize + next).min(motion.poses.len() - 1)]);
-    let amount = frame.fract() as f32;
-    let rotations = from.rotations.iter().zip(&to.rotations).map(|(from, to)| slerp(from, to, amount)).collect();
-    Pose { root: from.root.lerp(&to.root, amount), rotations }
 }
