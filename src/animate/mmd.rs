@@ -77,7 +77,9 @@ fn plain(name: &str) -> String {
 /// The bones that have MMD's names for the humanoid parts.
 pub(super) fn cast(avatar: &Avatar) -> PerBone<Option<usize>> {
     let names: Vec<_> = avatar.bones.iter().map(|bone| plain(&bone.name)).collect();
-    PerBone::from_fn(|bone| name(bone).and_then(|name| names.iter().position(|own| *own == name)))
+    let find = |name: &str| names.iter().position(|own| own == name);
+    // The toes' bone is no part of the oldest standard, and goes by two names.
+    PerBone::from_fn(|bone| name(bone).and_then(|name| find(&name).or_else(|| find(&name.replace("足先", "つま先")))))
 }
 
 /// Whether an avatar's bones have MMD's names.

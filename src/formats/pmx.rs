@@ -53,7 +53,7 @@ fn mesh(model: &PmxParsedModel, path: &Path) -> Result<Mesh> {
     let mut textures = Textures::new(path);
     let mut remaining = geometry.indices.as_chunks().0;
     for material in &model.materials {
-        let count = usize::try_from(material.face_count / 3).ok();
+        let count = usize::try_from(material.face_count).ok();
         let (triangles, rest) = count
             .and_then(|count| remaining.split_at_checked(count))
             .context("its materials claim more triangles than it has")?;
