@@ -39,7 +39,7 @@ pub fn load_with(path: Option<&Path>, chosen: &BoneNames) -> Result<Avatar> {
     let context = || format!("cannot use {} as an avatar", path.display());
     let Some(mut avatar) = rigged else {
         ensure!(chosen.is_empty(), "{}: {no_bones_to_choose}", context());
-        return rig_cached(gltf::read_mesh(path)?, &name).with_context(context);
+        return rig_cached(super::mesh::read(path)?, &name).with_context(context);
     };
     avatar.name = name.into();
     recognise(&mut avatar, chosen).with_context(context)?;

@@ -6,6 +6,7 @@
 
 mod bind;
 mod curve;
+mod edits;
 mod force;
 mod humanoid;
 mod line;
@@ -19,9 +20,13 @@ mod weights;
 use anyhow::{Context, Result, ensure};
 use nalgebra::{Point3, Vector3};
 
+pub use self::edits::Edits;
 pub use self::mannequin::mannequin;
 use self::solid::Solid;
 use crate::avatar::Mesh;
+
+/// What to tell a user whose mesh got a plain bone tree where a humanoid was needed.
+pub const NO_HUMANOID: &str = "not a figure with a head, two legs, and two arms held out in a T or an A pose";
 
 /// How a rig is extracted. Lengths are in radii of the body at the place concerned.
 #[derive(Clone, Copy, Debug, PartialEq, clap::Args)]
@@ -117,7 +122,8 @@ pub fn extract(mesh: &Mesh, settings: &Settings) -> Result<Rig> {
     })
 }
 
-fn check(mesh: &Mesh) -> Result<()> {
+/// Refuses a mesh that is empty, broken or of an absurd size.
+pub fn check(mesh: &Mesh) -> Result<()> {
     /// Within this range of sizes, areas and volumes are still ordinary floats.
     const SIZES: std::ops::Range<f32> = 1e-9..1e12;
     ensure!(!mesh.triangles.is_empty(), "the mesh has no triangles");

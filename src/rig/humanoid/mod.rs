@@ -8,6 +8,7 @@ mod arm;
 mod figure;
 mod leg;
 
+use anyhow::{Result, ensure};
 use nalgebra::{Point3, Vector3};
 use rayon::prelude::*;
 
@@ -58,6 +59,16 @@ pub fn fit(surface: &Surface, curve: &Curve) -> Option<(Vec<Joint>, Vector3<f32>
 pub fn roles(joints: &[Joint]) -> Option<PerBone<usize>> {
     let found = NAMES.0.iter().map(|name| joints.iter().position(|joint| joint.name == *name));
     Some(PerBone(found.collect::<Option<Vec<_>>>()?.try_into().ok()?))
+}
+
+/// Refuses a humanoid whose joints do not hang from each other as a body's do.
+pub fn check_order(joints: &[Joint]) -> Result<()> {
+    let Some(roles) = roles(joints) else { return Ok(()) };
+    for (bone, above) in Bone::ALL.into_iter().filter_map(|bone| Some((bone, bone.parent()?))) {
+        let mut ancestors = std::iter::successors(Some(roles[bone]), |&joint| joints[joint].parent);
+        ensure!(ancestors.any(|joint| joint == roles[above]), "{} must descend from {}", NAMES[bone], NAMES[above]);
+    }
+    Ok(())
 }
 
 /// Extra cores for the trunk, which is wider than it is deep: without them the limbs would be
