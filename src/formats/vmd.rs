@@ -14,7 +14,7 @@ use crate::animate::mmd::UNIT;
 use crate::animate::{Curve, Dance, Key, Track, world_from_rests};
 use crate::avatar::Avatar;
 use crate::body::Bone;
-use crate::motion::{Motion, Pose};
+use crate::motion::Motion;
 
 const RATE: f64 = 30.0;
 /// An hour with a key on every frame of forty bones takes about this many megabytes.
@@ -90,15 +90,14 @@ pub fn write(out: &mut impl Write, rig: &Avatar, motion: &Motion) -> Result<()> 
     let centre = rig.bones.iter().position(|bone| bone.name == CENTRE);
     let feet = LEG_IK.map(|(name, foot)| Some((bone_name(name), rig.humanoid[foot]?)));
     let feet: Vec<_> = feet.into_iter().flatten().collect();
-    let last_pose = motion.poses.len().checked_sub(1).context("there are no frames")?;
-    let frames = (last_pose as f64 / motion.rate * RATE + 0.05) as usize + 1;
+    let frames = (motion.duration() * RATE + 0.05) as usize + 1;
 
     out.write_all(&padded::<30>("Vocaloid Motion Data 0002"))?;
     out.write_all(&padded::<LONG_NAME_BYTES>(&rig.name))?;
     out.write_all(&u32::try_from(frames * (keyed.len() + 1 + feet.len()))?.to_le_bytes())?;
     let (centre_name, mut moves) = (bone_name(CENTRE), Vec::new());
     for frame in 0..frames {
-        let pose = pose_at(motion, frame as f64 / RATE);
+        let pose = motion.at(frame as f64 / RATE).context("there are no frames")?;
         world_from_rests(rig, &pose, &mut moves);
         let mut key = |name, shift, turn| write_key(out, name, frame as u32, shift, turn);
         // The whole rig's travel goes on the centre, whose parent alone may have turned the stage.
@@ -128,15 +127,6 @@ pub fn write(out: &mut impl Write, rig: &Avatar, motion: &Motion) -> Result<()> 
         out.write_all(&[0])?;
     }
     Ok(())
-}
-
-fn pose_at(motion: &Motion, time: f64) -> Pose {
-    let place = time * motion.rate;
-    let [from, to] = [0, 1].map(|next| &motion.poses[(place as usize + next).min(motion.poses.len() - 1)]);
-    let along = place.fract() as f32;
-    let turns = from.rotations.iter().zip(&to.rotations);
-    let rotations = turns.map(|(from, to)| from.try_slerp(to, along, 1e-6).unwrap_or(*from)).collect();
-    Pose { root: from.root.lerp(&to.root, along), rotations }
 }
 
 fn write_key(
@@ -177,6 +167,7 @@ fn padded<const LENGTH: usize>(text: &str) -> [u8; LENGTH] {
 mod tests {
     use super::*;
     use crate::animate::mmd;
+    use crate::motion::Pose;
 
     /// Half a second at 60 frames a second, in which the rig bends its left knee and moves.
     fn kick() -> (Avatar, Motion, Vec<u8>) {
