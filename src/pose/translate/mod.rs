@@ -95,7 +95,8 @@ impl Translator<'_> {
                     self.graph.node("Transpose", vec![image], vec![Attribute::integers("perm", &[0, 2, 3, 1])]);
                 ("Reshape", vec![pixels, self.graph.integers(&shape)], vec![])
             }
-            Kind::Pad | Kind::Expand => bail!("padding or a constant stands outside a convolution"),
+            Kind::Pad => ("Pad", vec![self.tensor(first)?, self.graph.integers(&self.padding(operation))], vec![]),
+            Kind::Expand => bail!("a constant stands where an image should"),
             Kind::Unknown(code) => bail!("TFLite operator {code} is not supported"),
         };
         Ok(self.graph.node(operator, inputs, attributes))
@@ -130,6 +131,12 @@ impl Translator<'_> {
         Ok(self.graph.node("Conv", vec![image, weights, bias], attributes))
     }
 
+    /// What a padding operation adds before each NCHW axis, then after each.
+    fn padding(&self, pad: &Operation) -> [usize; 8] {
+        let amounts = self.model.integers(pad.inputs[1]);
+        [0, 6, 2, 4, 1, 7, 3, 5].map(|index| amounts[index] as usize)
+    }
+
     /// The image under a square filter, and the attributes that move the filter over it.
     fn windowed(&mut self, mut image: usize, window: Window, size: usize) -> Result<(String, Vec<Attribute>)> {
         let mut pads = [0; 4];
@@ -138,10 +145,11 @@ impl Translator<'_> {
             let total = ((side.div_ceil(window.stride) - 1) * window.stride + size).saturating_sub(side);
             pads = [total / 2, total / 2, total.div_ceil(2), total.div_ceil(2)];
         }
-        if let Some(Operation { kind: Kind::Pad, inputs, .. }) = self.model.producer(image) {
-            let amounts = self.model.integers(inputs[1]);
-            pads.iter_mut().zip([2, 4, 3, 5]).for_each(|(pad, index)| *pad += amounts[index] as usize);
-            image = inputs[0];
+        if let Some(pad @ Operation { kind: Kind::Pad, .. }) = self.model.producer(image)
+            && let [0, 0, top, left, 0, 0, bottom, right] = self.padding(pad)
+        {
+            pads.iter_mut().zip([top, left, bottom, right]).for_each(|(pad, more)| *pad += more);
+            image = pad.inputs[0];
         }
         let attributes = vec![
             Attribute::integers("kernel_shape", &[size; 2]),
