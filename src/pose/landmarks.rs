@@ -1,7 +1,7 @@
 //! Runs the landmark model on one crop and decodes its outputs.
 
 use anyhow::Result;
-use nalgebra::{Point2, Vector2};
+use nalgebra::{Point2, Vector2, Vector4};
 
 use super::network::{Network, sigmoid};
 use super::sample::Grid;
@@ -64,30 +64,40 @@ pub fn locate(network: &mut Network, frame: &Frame, crop: Crop, flip: bool) -> R
     Ok((Sighting { score: output(1)?[0], crop, keypoints }, crop_around(hips, above)))
 }
 
-/// Moves a point to the centre of the heat around it, where that is strong enough to trust.
-/// Returns the point, the peak and the spread, in the input's pixels.
+/// Moves a regressed point to the hottest place near it on its heat map. Returns the point, the
+/// peak and the spread, in the input's pixels.
+///
+/// Cells count by the fourth power of their heat: the map's skirts lean towards other limbs, so
+/// its summit is nearer to the joint than its centre of mass is.
 fn refine(point: Vector2<f32>, heat: &[f32; HEAT_SIDE * HEAT_SIDE]) -> (Vector2<f32>, f32, f32) {
-    const REACH: i32 = 3;
     const CELL: f32 = (SIDE / HEAT_SIDE) as f32;
+    /// The standard deviation, in pixels, of the trust in cells about the regressed point.
+    const NEAR: f32 = 20.0;
+    const REACH: i32 = 12;
+    /// Cells with a lower logit would add nothing.
+    const COLD: f32 = -3.0;
     let around = |coordinate: f32| {
-        let cell = (coordinate / CELL) as i32;
+        let cell = (coordinate / CELL).round() as i32;
         cell.saturating_sub(REACH).max(0)..=cell.saturating_add(REACH).min(HEAT_SIDE as i32 - 1)
     };
-    let (mut total, mut first, mut second, mut peak) = (0.0, Vector2::zeros(), 0.0, 0.0_f32);
+    // Weighted sums of x, y, x² + y² and 1, by the second and by the fourth power of the heat.
+    let (mut broad, mut sharp, mut peak) = (Vector4::zeros(), Vector4::zeros(), 0.0_f32);
     for row in around(point.y) {
         for column in around(point.x) {
-            let weight = sigmoid(heat[row as usize * HEAT_SIDE + column as usize]);
-            let offset = Vector2::new(column as f32, row as f32) * CELL - point;
-            total += weight;
-            first += offset * weight;
-            second += offset.norm_squared() * weight;
-            peak = peak.max(weight);
+            let logit = heat[row as usize * HEAT_SIDE + column as usize];
+            if logit > COLD {
+                let (value, offset) = (sigmoid(logit), Vector2::new(column as f32, row as f32) * CELL - point);
+                let nearness = (-0.5 * offset.norm_squared() / (NEAR * NEAR)).exp();
+                let moments = Vector4::new(offset.x, offset.y, offset.norm_squared(), 1.0) * nearness * value.powi(2);
+                broad += moments;
+                sharp += moments * value.powi(2);
+                peak = peak.max(value);
+            }
         }
     }
-    if total < f32::EPSILON {
-        return (point, 0.0, REACH as f32 * CELL);
+    if peak == 0.0 {
+        return (point, 0.0, NEAR);
     }
-    let shift = first / total;
-    let spread = ((second / total - shift.norm_squared()).max(0.0) / 2.0).sqrt();
-    (if peak > 0.5 { point + shift } else { point }, peak, spread)
+    let broad = broad / broad.w;
+    (point + sharp.xy() / sharp.w, peak, ((broad.z - broad.xy().norm_squared()).max(0.0) / 2.0).sqrt())
 }

@@ -1,0 +1,69 @@
+//! How the model's landmarks relate to a body's joint centres.
+
+use super::limbs::{COUNT, HIP, Points, RIGHT, SHOULDER, across, direction, half, spine};
+use crate::body::BoneLengths;
+
+// From a joint's centre to its landmark, as a share of the body's height: up the spine, or up the
+// bone that ends at the joint; out from the midline; and forwards.
+const SHOULDER_UP: f64 = 0.007;
+const SHOULDER_OUT: f64 = -0.002;
+const SHOULDER_FORWARD: f64 = 0.005;
+const ELBOW_UP: f64 = 0.008;
+const ELBOW_OUT: f64 = -0.004;
+const WRIST_UP: f64 = 0.0;
+const HIP_UP: f64 = -0.006;
+const HIP_OUT: f64 = 0.002;
+const HIP_FORWARD: f64 = 0.0;
+const KNEE_UP: f64 = 0.008;
+const KNEE_FORWARD: f64 = -0.006;
+const ANKLE_UP: f64 = 0.013;
+
+// Usual distances between joint centres, as a share of the body's height.
+const UPPER_ARM: f64 = 0.150;
+const FOREARM: f64 = 0.139;
+const THIGH: f64 = 0.236;
+const SHIN: f64 = 0.243;
+const SHOULDERS: f64 = 0.19;
+const HIPS: f64 = 0.096;
+const TORSO: f64 = 0.29;
+
+/// Usual distances between joint centres, for a height of 1.
+pub fn usual_lengths() -> [f64; 7] {
+    [UPPER_ARM, FOREARM, THIGH, SHIN, SHOULDERS, HIPS, TORSO]
+}
+
+/// Usual distances between the landmarks, for a height of 1.
+pub fn usual_landmark_lengths() -> [f64; 7] {
+    [0.143, 0.138, 0.219, 0.228, 0.187, 0.103, 0.301]
+}
+
+/// The lengths in the order of [`usual_lengths`].
+pub fn list(lengths: &BoneLengths) -> [f64; 7] {
+    let BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso } = *lengths;
+    [upper_arm, forearm, thigh, shin, shoulders, hips, torso]
+}
+
+/// The inverse of [`list`].
+pub fn named([upper_arm, forearm, thigh, shin, shoulders, hips, torso]: [f64; 7]) -> BoneLengths {
+    BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso }
+}
+
+/// The vector from each joint's centre to where the model marks it, in this pose.
+pub fn landmark_offsets(points: &Points, height: f64) -> Points {
+    let shares = [
+        [SHOULDER_UP, SHOULDER_OUT, SHOULDER_FORWARD],
+        [ELBOW_UP, ELBOW_OUT, 0.0],
+        [WRIST_UP, 0.0, 0.0],
+        [HIP_UP, HIP_OUT, HIP_FORWARD],
+        [KNEE_UP, 0.0, KNEE_FORWARD],
+        [ANKLE_UP, 0.0, 0.0],
+    ];
+    let lefts = [SHOULDER, HIP].map(|left| direction(across(points, left)));
+    std::array::from_fn::<_, COUNT, _>(|joint| {
+        let up = direction(if joint % 3 == 0 { spine(points) } else { points[joint - 1] - points[joint] });
+        let forward = lefts[half(joint)].cross(&up);
+        let out = up.cross(&forward) * if joint < RIGHT { 1.0 } else { -1.0 };
+        let [along, outward, ahead] = shares[joint % RIGHT];
+        (up * along + out * outward + forward * ahead) * height
+    })
+}
