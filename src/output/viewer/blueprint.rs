@@ -12,29 +12,21 @@ use rerun::external::re_sdk_types::blueprint::components::{
     BackgroundKind, ContainerKind, LoopMode, PanelState, PlayState,
 };
 use rerun::log::{Chunk, LogMsg};
-use rerun::{AsComponents, Color, Rgba32, StoreKind, Timeline};
+use rerun::{AsComponents, StoreKind, Timeline};
 
 use super::scene::{self, PLOTS};
+use super::stage::{BACKDROP, DOLLY, Eye};
 use super::store::{Store, TIMELINE};
 
-const BACKDROP: Color = Color(Rgba32::from_rgb(22, 25, 33));
-const GRID: Color = Color(Rgba32::from_unmultiplied_rgba(150, 165, 200, 70));
 /// How much of the past a live plot shows, in nanoseconds.
 const PLOT_WINDOW: i64 = 20_000_000_000;
-
-/// Where a 3D view first looks from, and at what.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Eye {
-    pub position: [f32; 3],
-    pub target: [f32; 3],
-}
 
 /// What there is to show.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
     /// Whether to follow the newest data, and not play in a loop.
     pub live: bool,
-    /// The main view's eye; without one the viewer frames what it finds.
+    /// The main view's eye, on the dolly; without one the viewer frames what it finds.
     pub eye: Option<Eye>,
     /// The eye of a second view, of the cameras and the fused skeleton.
     pub overview: Option<Eye>,
@@ -50,7 +42,8 @@ impl Layout {
         let store = Store::new(StoreKind::Blueprint);
         let mut blueprint = Blueprint { messages: vec![store.opening()], store };
 
-        let mut left = vec![(blueprint.space("Avatar", self.eye, &[scene::SKELETON, scene::CAMERAS])?, 4.0)];
+        let origin = if self.eye.is_some() { DOLLY } else { scene::WORLD };
+        let mut left = vec![(blueprint.space("Avatar", origin, self.eye, &[scene::SKELETON, scene::CAMERAS])?, 4.0)];
         if self.plots {
             let plots = PLOTS.iter().map(|(entity, title)| Ok((blueprint.plot(entity, title, self.live)?, 1.0)));
             let plots = plots.collect::<Result<Vec<_>>>()?;
@@ -61,7 +54,7 @@ impl Layout {
             right.push((blueprint.picture(camera, size)?, 1.0));
         }
         if self.overview.is_some() {
-            right.push((blueprint.space("Stage", self.overview, &[scene::AVATAR, scene::NOTICE])?, 1.0));
+            right.push((blueprint.space("Stage", scene::WORLD, self.overview, &[scene::AVATAR, DOLLY])?, 1.0));
         }
         let mut columns = Vec::new();
         for (column, share) in [(left, 2.4), (right, 1.0)].iter().filter(|(column, _)| !column.is_empty()) {
@@ -101,27 +94,31 @@ impl Blueprint {
         Ok(())
     }
 
-    fn view(&mut self, class: &str, title: &str, origin: &str, hidden: &[&str]) -> Result<String> {
+    /// A view in the frame of `origin`, of everything under `shown` but what is under `hidden`.
+    fn view(&mut self, class: &str, title: &str, origin: &str, shown: &str, hidden: &[&str]) -> Result<String> {
         let view = format!("view/{}", Uuid::random());
         self.set(&view, &ViewBlueprint::new(class).with_display_name(title).with_space_origin(origin))?;
-        let rules = hidden.iter().map(|entity| format!("- /{entity}/**")).chain(["+ $origin/**".into()]);
+        let rules = hidden.iter().map(|entity| format!("- /{entity}/**")).chain([format!("+ /{shown}/**")]);
         self.set(&format!("{view}/ViewContents"), &ViewContents::new(rules))?;
         Ok(view)
     }
 
-    fn space(&mut self, title: &str, eye: Option<Eye>, hidden: &[&str]) -> Result<String> {
-        let view = self.view("3D", title, scene::WORLD, hidden)?;
+    fn space(&mut self, title: &str, origin: &str, eye: Option<Eye>, hidden: &[&str]) -> Result<String> {
+        let view = self.view("3D", title, origin, scene::WORLD, hidden)?;
         self.set(&format!("{view}/Background"), &Background::new(BackgroundKind::SolidColor).with_color(BACKDROP))?;
-        self.set(&format!("{view}/LineGrid3D"), &LineGrid3D::new().with_color(GRID))?;
         if let Some(Eye { position, target }) = eye {
+            let [position, target]: [[f32; 3]; 2] = [position.into(), target.into()];
             let eye = EyeControls3D::new().with_position(position).with_look_target(target);
             self.set(&format!("{view}/EyeControls3D"), &eye.with_eye_up([0.0, 0.0, 1.0]))?;
+            // Our floor takes the place of this grid, which would travel with the dolly.
+            self.set(&format!("{view}/LineGrid3D"), &LineGrid3D::new().with_visible(false))?;
         }
         Ok(view)
     }
 
     fn picture(&mut self, camera: usize, size: [u32; 2]) -> Result<String> {
-        let view = self.view("2D", &format!("Camera {}", camera + 1), &scene::picture_entity(camera), &[])?;
+        let entity = scene::picture_entity(camera);
+        let view = self.view("2D", &format!("Camera {}", camera + 1), &entity, &entity, &[])?;
         // Fixed bounds, or a keypoint guessed outside the picture would zoom the view out.
         let [x_range, y_range] = size.map(|side| [0.0, f64::from(side)].into());
         self.set(&format!("{view}/VisualBounds2D"), &VisualBounds2D::new(Range2D { x_range, y_range }))?;
@@ -129,7 +126,7 @@ impl Blueprint {
     }
 
     fn plot(&mut self, entity: &str, title: &str, live: bool) -> Result<String> {
-        let view = self.view("TimeSeries", title, entity, &[])?;
+        let view = self.view("TimeSeries", title, entity, entity, &[])?;
         self.set(&format!("{view}/PlotLegend"), &PlotLegend::new().with_visible(false))?;
         if live {
             let [start, end] = [-PLOT_WINDOW, 0].map(|time| TimeRangeBoundary::CursorRelative(TimeInt(time)));

@@ -8,15 +8,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use nalgebra::{Point3, Vector3};
+use nalgebra::Point3;
 use rerun::external::re_build_info::CrateVersion;
 use rerun::external::re_log_encoding::{Encoder, EncodingOptions};
 use rerun::log::Chunk;
 use rerun::{AsComponents, StoreKind};
 
-use super::blueprint::{Eye, Layout};
+use super::blueprint::Layout;
 use super::figure::Figure;
 use super::scene::{self, Health};
+use super::stage::{self, Dolly};
 use super::store::{Store, fixed};
 use crate::avatar::Avatar;
 use crate::body::{Joint, PerJoint};
@@ -128,10 +129,10 @@ impl Footage {
     pub fn write(&mut self, path: &Path, avatar: &Avatar, motion: &Motion, tracked: Option<&Tracked>) -> Result<()> {
         let layout = Layout {
             live: false,
-            eye: Some(eye(avatar, motion)),
+            eye: Some(Dolly::new(avatar).eye()),
             overview: tracked.map(|tracked| {
                 let first = tracked.skeletons.iter().flatten().next();
-                scene::overview(&tracked.cameras, first.map_or_else(Point3::origin, |s| s.joints[Joint::Pelvis].cast()))
+                stage::overview(&tracked.cameras, first.map_or_else(Point3::origin, |s| s.joints[Joint::Pelvis].cast()))
             }),
             pictures: self.cameras.iter().map(|(&camera, reel)| (camera, reel.size)).collect(),
             plots: !self.health.is_empty(),
@@ -185,15 +186,11 @@ fn add_motion(avatar: &Avatar, motion: &Motion, add: &mut dyn FnMut(Vec<Chunk>) 
         (Figure::pieces(shared, turns)?, 1, CHUNK_ROWS)
     };
     add(opening)?;
+    add(vec![stage::floor()?])?;
     let timed = motion.poses.iter().enumerate().map(|(index, pose)| (index as f64 / motion.rate, pose));
     let (times, poses): (Vec<f64>, Vec<&Pose>) = timed.step_by(stride).unzip();
+    if !times.is_empty() {
+        add(vec![Dolly::new(avatar).follow(&times, &poses)?])?;
+    }
     times.chunks(rows).zip(poses.chunks(rows)).try_for_each(|(times, poses)| add(figure.poses(times, poses)?))
-}
-
-/// An eye in the audience that keeps the whole motion in sight.
-fn eye(avatar: &Avatar, motion: &Motion) -> Eye {
-    let places = motion.poses.iter().map(|pose| pose.root.xy().push(0.0));
-    let low = places.clone().reduce(|a, b| a.inf(&b)).unwrap_or_else(Vector3::zeros);
-    let high = places.reduce(|a, b| a.sup(&b)).unwrap_or_else(Vector3::zeros);
-    super::audience(avatar, (low + high) / 2.0, (high - low) / 2.0)
 }

@@ -1,16 +1,15 @@
-//! Everything that the viewer shows besides the avatar: floor, cameras, skeletons, pictures and plots.
+//! Everything that the viewer shows besides the avatar and its stage: cameras, skeletons, pictures and plots.
 
 use std::iter::repeat_n;
 
 use anyhow::Result;
-use nalgebra::{Point3, Vector3};
 use rerun::log::Chunk;
 use rerun::{
     Color, EncodedImage, LineStrip2D, LineStrip3D, LineStrips2D, LineStrips3D, MediaType, Pinhole, Points3D,
     Quaternion, Radius, Rgba32, Scalars, SeriesLines, Transform3D, ViewCoordinates,
 };
 
-use super::blueprint::Eye;
+use super::stage::{DOLLY, Eye};
 use super::store::{fixed, series};
 use crate::body::{Joint, PerJoint, Skeleton};
 use crate::camera::Camera;
@@ -20,7 +19,6 @@ pub const WORLD: &str = "world";
 pub const AVATAR: &str = "world/avatar";
 pub const SKELETON: &str = "world/skeleton";
 pub const CAMERAS: &str = "world/cameras";
-pub const NOTICE: &str = "world/notice";
 /// Each plot's entity and title.
 pub const PLOTS: [(&str, &str); 3] =
     [("health/rate", "Frames per second"), ("health/latency", "Latency, ms"), ("health/fit", "Fit, pixels")];
@@ -114,20 +112,13 @@ pub fn cameras(cameras: &[Camera]) -> Result<Vec<Chunk>> {
     Ok(chunks)
 }
 
-/// An eye above and behind the cameras that takes in all of them and the middle of the stage.
-pub fn overview(cameras: &[Camera], middle: Point3<f32>) -> Eye {
-    let offsets = || cameras.iter().map(|camera| (camera.position().cast::<f32>() - middle).xy().push(0.0));
-    let reach = offsets().map(|offset| offset.norm()).fold(2.0, f32::max);
-    let centroid = offsets().sum::<Vector3<f32>>() / (cameras.len() + 1) as f32;
-    let back = centroid.try_normalize(0.1).unwrap_or(-Vector3::y());
-    let target = (middle + centroid).xy().coords.push(0.7);
-    Eye { position: (target + (back * 1.15 + Vector3::z() * 0.55) * reach).into(), target: target.into() }
-}
-
-/// A line of text over the stage.
-pub fn notice(text: &str) -> Result<Chunk> {
-    let places = (!text.is_empty()).then_some([0.0, 0.0, 2.2]);
-    fixed(NOTICE, &Points3D::new(places).with_labels([text]).with_radii([0.0]).with_colors([MIDDLE]))
+/// A line of text over the avatar that this eye looks at.
+pub fn notice(text: &str, eye: Eye) -> Result<Chunk> {
+    let places = (!text.is_empty()).then_some([0.0, 0.0, 2.2 * eye.target.z]);
+    fixed(
+        &format!("{DOLLY}/notice"),
+        &Points3D::new(places).with_labels([text]).with_radii([0.0]).with_colors([MIDDLE]),
+    )
 }
 
 /// The strokes of each figure in turn, and how many each has.

@@ -4,12 +4,13 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use nalgebra::Vector3;
 use rerun::external::re_log_encoding::DecoderApp;
 use rerun::log::{Chunk, LogMsg};
 
 use super::*;
 use crate::animate::mmd;
-use crate::avatar::{Binding, Mesh};
+use crate::avatar::{Avatar, Binding, Mesh};
 use crate::body::{Skeleton, Tracking};
 use crate::calibrate::synthetic::{self, Dance};
 use crate::frame::{Colour, Frame, Layout};
