@@ -1,36 +1,50 @@
 //! The bundle adjustment.
 //!
-//! Minimises Σ ρ(miss) + Σ ρ((‖xᵢ − xⱼ‖ − L) / σ) + priors over the [`Stereo`] geometry and the bone
-//! lengths L, where ρ is the Cauchy loss. With two cameras each point x has a closed form, so the
-//! points are eliminated as a Schur complement would, and the normal equations have about twenty
-//! unknowns however long the take is. Each σ is carried from the landmarks' noise through the
-//! current geometry: a fixed σ would reward a geometry that merely shrinks the noise.
+//! Minimises Σ ρ((miss − m) / σ) + Σ ρ((‖xᵢ − xⱼ‖ − L) / σ) + priors over the [`Stereo`] geometry,
+//! each landmark's lasting miss m and each bone's length L, where ρ is the Cauchy loss. With two
+//! cameras each point x has a closed form, so the points are eliminated as a Schur complement would,
+//! and the normal equations have 46 unknowns however long the take is. Each σ is carried from the
+//! landmarks' noise through the current geometry: a fixed σ would reward a geometry that merely
+//! shrinks the noise.
 
 use nalgebra::{Point3, SMatrix, SVector};
 
-use super::knob;
 use super::pairs::Pair;
 use super::statistics::{cauchy_weight, median, median_vector};
 use super::stereo::{MEASURED, Step, Stereo, unknown};
 use crate::body::Joint::{self, *};
 
-/// Segments of constant length: their ends on the left side, and their weight.
-const BONES: [(Joint, Joint); 8] = [
+/// Segments of constant length. The feet and hands are left out: the model draws them to a habit.
+const BONES: [(Joint, Joint); 11] = [
     (LeftShoulder, LeftElbow),
     (LeftElbow, LeftWrist),
     (LeftHip, LeftKnee),
     (LeftKnee, LeftAnkle),
+    (RightShoulder, RightElbow),
+    (RightElbow, RightWrist),
+    (RightHip, RightKnee),
+    (RightKnee, RightAnkle),
     (LeftShoulder, RightShoulder),
     (LeftHip, RightHip),
     (Pelvis, Neck),
-    (LeftHeel, LeftToe),
 ];
-const BONE_NAMES: [&str; 8] = ["b_upper", "b_fore", "b_thigh", "b_shin", "b_sh", "b_hips", "b_torso", "b_foot"];
-const UNKNOWNS: usize = unknown::COUNT + BONES.len();
+/// A bone's weight against a miss. Its length changes with the side that it is seen from, which
+/// biases the angle between the cameras; but nothing else determines the focal lengths.
+const BONE_WEIGHT: f64 = 0.4;
+/// The part of a landmark's miss that lasts through a take, in metres.
+const LASTING_MISS: f64 = 0.008;
+/// The scale of the Cauchy loss, in standard deviations: that of Student's t with four degrees of freedom.
+const LOSS_SCALE: f64 = 2.0;
+/// What rays that meet behind a camera count as, in standard deviations, so that they do not come free.
+const LOST_MISS: f64 = 100.0;
+/// A step that gains less cost than this moves the geometry by a twentieth of its uncertainty.
+const SETTLED: f64 = 1e-3;
+/// Every residual is measured from a level of its own: a landmark's usual miss, or a bone's length.
+const LEVELS: usize = MEASURED.len() + BONES.len();
+const GEOMETRY: usize = unknown::COUNT;
+const UNKNOWNS: usize = unknown::COUNT + LEVELS;
 /// The step of the finite differences, in every unknown's own unit.
 const PROBE: f64 = 1e-6;
-/// The model's errors last about this many seconds, so frames within it count as one observation.
-const ERROR_SECONDS: f64 = 0.5;
 
 type Vector = SVector<f64, UNKNOWNS>;
 type Matrix = SMatrix<f64, UNKNOWNS, UNKNOWNS>;
@@ -66,27 +80,27 @@ pub struct Adjusted {
     pub stereo: Stereo,
     /// The negative logarithm of the geometry's probability, up to a constant.
     pub cost: f64,
-    /// The mean loss of a residual; about 0.1 for a sound geometry.
+    /// The mean loss of a residual: near 0.5 for a sound geometry.
     pub loss: f64,
     /// The covariance of a [`Step`] about `pivot`.
-    pub covariance: SMatrix<f64, { unknown::COUNT }, { unknown::COUNT }>,
+    pub covariance: SMatrix<f64, GEOMETRY, GEOMETRY>,
     /// What the turn is about, in the first camera's frame.
     pub pivot: Point3<f64>,
 }
 
-/// One residual before a bone's length is taken from it: (value − L) · precision.
+/// One residual before its level is taken from it.
 #[derive(Clone, Copy)]
 struct Term {
-    value: f64,
-    precision: f64,
-    bone: Option<usize>,
-    weight: f64,
+    metres: f64,
+    deviation: f64,
 }
+
+type Terms = [Option<Term>; LEVELS];
 
 #[derive(Clone)]
 struct State {
     stereo: Stereo,
-    lengths: [f64; BONES.len()],
+    levels: [f64; LEVELS],
     /// The sum of the steps so far, starting from the corrections that the geometry came with.
     strayed: Vector,
 }
@@ -97,8 +111,6 @@ struct Problem<'a> {
     /// The inverse variance of each unknown's prior.
     stiffness: Vector,
     free: Vec<usize>,
-    /// The share of an independent observation that one pair is.
-    pair_weight: f64,
     baseline: f64,
 }
 
@@ -115,7 +127,7 @@ pub fn adjust(start: &Stereo, pairs: &[Pair], freedom: &Freedom, iterations: usi
         let next = problem.stepped(&state, &step);
         let next_cost = problem.cost(&next);
         if next_cost < cost {
-            let settled = cost - next_cost < knob("settle", 1e-3);
+            let settled = cost - next_cost < SETTLED;
             (state, cost, damping) = (next, next_cost, damping / 10.0);
             if settled {
                 break;
@@ -127,58 +139,55 @@ pub fn adjust(start: &Stereo, pairs: &[Pair], freedom: &Freedom, iterations: usi
             damping = (damping * 10.0).max(1e-4);
         }
     }
-    let covariance = hessian.cholesky()?.inverse().fixed_view::<{ unknown::COUNT }, { unknown::COUNT }>(0, 0).into_owned();
-    let loss = cost / (problem.pair_weight * (pairs.len() * MEASURED.len()) as f64);
+    let covariance = hessian.cholesky()?.inverse().fixed_view::<GEOMETRY, GEOMETRY>(0, 0).into_owned();
+    let loss = cost / (pairs.iter().map(|pair| pair.novelty).sum::<f64>() * MEASURED.len() as f64);
     Some(Adjusted { stereo: state.stereo, cost, loss, covariance, pivot: problem.pivot })
 }
 
-/// Every residual of a pair, in a fixed order; none where a landmark is missing.
-fn terms(stereo: &Stereo, pair: &Pair, terms: &mut Vec<Option<Term>>) {
+/// Every residual of a pair, in the order of the levels; none where a landmark is missing.
+fn terms(stereo: &Stereo, pair: &Pair) -> Terms {
     let meetings = stereo.meetings(pair);
-    terms.clear();
-    terms.extend(
-        MEASURED.map(|joint| meetings[joint].map(|met| Term { value: met.miss, precision: 1.0, bone: None, weight: 1.0 })),
-    );
-    for (bone, (from, to)) in BONES.into_iter().enumerate() {
-        terms.extend([(from, to), (from.mirror(), to.mirror())].map(|(from, to)| {
-            let (from, to) = (meetings[from]?, meetings[to]?);
-            let (along, value) = nalgebra::Unit::try_new_and_get(to.point - from.point, 1e-9)?;
-            let variance = along.dot(&((from.covariance + to.covariance) * *along));
-            let weight = knob(BONE_NAMES[bone], 1.0) * knob("bones", 0.5);
-            Some(Term { value, precision: variance.sqrt().recip(), bone: Some(bone), weight })
-        }));
-    }
+    std::array::from_fn(|level| {
+        let Some(bone) = level.checked_sub(MEASURED.len()) else {
+            return meetings[MEASURED[level]]
+                .map(|met| Term { metres: met.miss * met.tolerance, deviation: met.tolerance });
+        };
+        let (from, to) = BONES[bone];
+        let (from, to) = (meetings[from]?, meetings[to]?);
+        let (along, metres) = nalgebra::Unit::try_new_and_get(to.point - from.point, 1e-9)?;
+        Some(Term { metres, deviation: along.dot(&((from.covariance + to.covariance) * *along)).sqrt() })
+    })
+}
+
+fn weight(level: usize) -> f64 {
+    if level < MEASURED.len() { 1.0 } else { BONE_WEIGHT }
 }
 
 impl Term {
-    fn residual(&self, lengths: &[f64]) -> f64 {
-        (self.value - self.bone.map_or(0.0, |bone| lengths[bone])) * self.precision
+    fn residual(&self, level: f64) -> f64 {
+        (self.metres - level) / self.deviation
     }
 }
 
 impl State {
     fn new(stereo: &Stereo, pairs: &[Pair]) -> Self {
-        let mut samples: [Vec<f64>; BONES.len()] = Default::default();
-        let mut all = Vec::new();
-        for pair in pairs {
-            terms(stereo, pair, &mut all);
-            for term in all.iter().flatten() {
-                term.bone.into_iter().for_each(|bone| samples[bone].push(term.value));
-            }
-        }
+        let all: Vec<_> = pairs.iter().map(|pair| terms(stereo, pair)).collect();
+        let length = |level: usize| median(all.iter().filter_map(|terms| Some(terms[level]?.metres)));
+        let levels =
+            std::array::from_fn(|level| if level < MEASURED.len() { 0.0 } else { length(level).unwrap_or_default() });
         let mut strayed = Vector::zeros();
         strayed.as_mut_slice()[unknown::ZOOM].copy_from_slice(&stereo.zoom);
         strayed.as_mut_slice()[unknown::BARREL].copy_from_slice(&stereo.barrel);
-        Self { stereo: stereo.clone(), lengths: samples.map(|lengths| median(lengths).unwrap_or_default()), strayed }
+        Self { stereo: stereo.clone(), levels, strayed }
     }
 }
 
 impl<'a> Problem<'a> {
     fn new(start: &Stereo, pairs: &'a [Pair], freedom: &Freedom) -> Option<Self> {
         let necks: Vec<_> = pairs.iter().filter_map(|pair| Some(start.meetings(pair)[Neck]?.point.coords)).collect();
-        let interval = median(pairs.windows(2).map(|two| two[1].time - two[0].time))?;
         // A metre for the lengths only keeps an unseen bone from making the equations singular.
         let mut deviations = [1.0; UNKNOWNS];
+        deviations[unknown::COUNT..][..MEASURED.len()].fill(LASTING_MISS);
         deviations[unknown::TURN].fill(freedom.turn);
         deviations[unknown::SHIFT].fill(freedom.shift);
         deviations[unknown::ZOOM].copy_from_slice(&freedom.zoom);
@@ -187,35 +196,40 @@ impl<'a> Problem<'a> {
         deviations[unknown::DRIFT] = freedom.drift;
         Some(Self {
             pairs,
-            pivot: if freedom.about_camera { start.first_from_second.translation.vector } else { median_vector(&necks)? }.into(),
+            pivot: if freedom.about_camera {
+                start.first_from_second.translation.vector
+            } else {
+                median_vector(&necks)?
+            }
+            .into(),
             stiffness: deviations.map(|deviation| deviation.max(1e-9).powi(-2)).into(),
             free: (0..unknown::COUNT).filter(|&index| deviations[index] > 0.0).collect(),
-            pair_weight: (interval / knob("errsec", ERROR_SECONDS)).min(1.0),
             baseline: start.first_from_second.translation.vector.norm(),
         })
     }
 
     /// The state after a step. No residual sees the scale, so the baseline is brought back to its length.
     fn stepped(&self, state: &State, step: &Vector) -> State {
-        let mut stereo = state.stereo.stepped(&step.fixed_rows::<{ unknown::COUNT }>(0).into_owned(), self.pivot);
+        let mut stereo = state.stereo.stepped(&step.fixed_rows::<GEOMETRY>(0).into_owned(), self.pivot);
         let scale = self.baseline / stereo.first_from_second.translation.vector.norm();
         stereo.first_from_second.translation.vector *= scale;
-        let lengths = std::array::from_fn(|bone| (state.lengths[bone] + step[unknown::COUNT + bone]) * scale);
-        State { stereo, lengths, strayed: state.strayed + step }
+        let levels = std::array::from_fn(|level| (state.levels[level] + step[unknown::COUNT + level]) * scale);
+        State { stereo, levels, strayed: state.strayed + step }
     }
 
     fn cost(&self, state: &State) -> f64 {
-        let (mut all, mut total) = (Vec::new(), 0.0);
-        let scale = knob("cauchy", 1.5);
-        let loss = |residual: f64| 0.5 * scale * scale * (residual / scale).powi(2).ln_1p();
+        let loss = |residual: f64| 0.5 * LOSS_SCALE.powi(2) * (residual / LOSS_SCALE).powi(2).ln_1p();
+        let mut total = 0.0;
         for pair in self.pairs {
-            terms(&state.stereo, pair, &mut all);
-            total += all.iter().flatten().map(|term| term.weight * loss(term.residual(&state.lengths))).sum::<f64>();
-            // Rays that meet behind a camera must not come free.
-            let lost = MEASURED.iter().zip(&all).filter(|(joint, term)| term.is_none() && pair.both_see(**joint)).count();
-            total += lost as f64 * loss(100.0);
+            for (level, term) in terms(&state.stereo, pair).iter().enumerate() {
+                let lost =
+                    || if MEASURED.get(level).is_some_and(|&joint| pair.both_see(joint)) { LOST_MISS } else { 0.0 };
+                total += pair.novelty
+                    * weight(level)
+                    * loss(term.map_or_else(lost, |term| term.residual(state.levels[level])));
+            }
         }
-        total * self.pair_weight + 0.5 * state.strayed.component_mul(&state.strayed).dot(&self.stiffness)
+        total + 0.5 * state.strayed.component_mul(&state.strayed).dot(&self.stiffness)
     }
 
     /// The Gauss–Newton Hessian and the gradient of the cost.
@@ -224,24 +238,25 @@ impl<'a> Problem<'a> {
         let probes: Vec<_> = self.free.iter().map(probe).collect();
         let mut hessian = Matrix::from_diagonal(&self.stiffness);
         let mut gradient = self.stiffness.component_mul(&state.strayed);
-        let (mut here, mut nearby) = (Vec::new(), vec![Vec::new(); probes.len()]);
         for pair in self.pairs {
-            terms(&state.stereo, pair, &mut here);
-            probes.iter().zip(&mut nearby).for_each(|(stereo, all)| terms(stereo, pair, all));
-            for (row, term) in here.iter().enumerate() {
+            let nearby: Vec<_> = probes.iter().map(|stereo| terms(stereo, pair)).collect();
+            for (index, term) in terms(&state.stereo, pair).iter().enumerate() {
                 let Some(term) = term else { continue };
-                let residual = term.residual(&state.lengths);
-                let mut jacobian = Vector::zeros();
-                for (&index, all) in self.free.iter().zip(&nearby) {
-                    jacobian[index] = all[row].map_or(0.0, |moved| (moved.residual(&state.lengths) - residual) / PROBE);
+                let (level, row) = (state.levels[index], unknown::COUNT + index);
+                let residual = term.residual(level);
+                let (mut by_geometry, by_level) = (Step::zeros(), -1.0 / term.deviation);
+                for (&unknown, terms) in self.free.iter().zip(&nearby) {
+                    by_geometry[unknown] = terms[index].map_or(0.0, |moved| (moved.residual(level) - residual) / PROBE);
                 }
-                term.bone.into_iter().for_each(|bone| jacobian[unknown::COUNT + bone] = -term.precision);
-                let weight = self.pair_weight * term.weight * cauchy_weight(residual / knob("cauchy", 1.5));
-                hessian.syger(weight, &jacobian, &jacobian, 1.0);
-                gradient += jacobian * (weight * residual);
+                let weight = pair.novelty * weight(index) * cauchy_weight(residual / LOSS_SCALE);
+                hessian.fixed_view_mut::<GEOMETRY, GEOMETRY>(0, 0).ger(weight, &by_geometry, &by_geometry, 1.0);
+                hessian.fixed_view_mut::<GEOMETRY, 1>(0, row).axpy(weight * by_level, &by_geometry, 1.0);
+                hessian[(row, row)] += weight * by_level * by_level;
+                gradient.fixed_rows_mut::<GEOMETRY>(0).axpy(weight * residual, &by_geometry, 1.0);
+                gradient[row] += weight * residual * by_level;
             }
         }
-        hessian.fill_upper_triangle_with_lower_triangle();
+        hessian.fill_lower_triangle_with_upper_triangle();
         (hessian, gradient)
     }
 }

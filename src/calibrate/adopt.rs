@@ -1,11 +1,11 @@
-//! Makes a saved calibration fit today's feeds: their order, and a world that is level.
+//! Makes a saved calibration fit today's feeds: their order, a level world, and their dancer.
 
 use nalgebra::{Isometry3, Vector3};
 
-use super::Calibration;
 use super::floor::Floor;
 use super::sample::Sample;
-use crate::body::Dancer;
+use super::{Calibration, Refusal, coverage};
+use crate::body::{Dancer, Joint};
 use crate::camera::Camera;
 use crate::view::View;
 
@@ -13,6 +13,10 @@ use crate::view::View;
 /// metres. A world that agrees so far was measured better than the dancer could, and is left alone.
 const TILT_LIMIT: f64 = 0.12;
 const LEVEL_LIMIT: f64 = 0.12;
+/// Levelling waits until the dancer stands for this share of a sample.
+const STANDING_SHARE: f64 = 0.6;
+/// The cosine of the largest angle between up and the top of an upright camera's picture: 35°.
+const UPRIGHT_COSINE: f64 = 0.82;
 /// Another order is believed when it fits as a true calibration does, and this many times better.
 const CLEARLY_BETTER: f64 = 2.5;
 /// The misfit of a true calibration stays below this.
@@ -24,11 +28,23 @@ pub fn adopt(calibration: &Calibration, views: &[View]) -> Calibration {
     adopted.cameras = reordered(&adopted.cameras, views.iter(), f64::MIN).unwrap_or(adopted.cameras);
     if !adopted.levelled
         && let Some(sample) = Sample::new(views.iter(), &adopted.cameras, [0, 1], f64::MIN)
-        && let Some(cameras) = levelled(&adopted.cameras, &sample, &adopted.dancer)
+        && let Some(cameras) = levelled(&adopted, &sample)
     {
         (adopted.cameras, adopted.levelled) = (cameras, true);
     }
     adopted
+}
+
+/// Adopts a calibration, and measures a dancer with its cameras. A height that is not given is measured too.
+pub fn measure_dancer(calibration: &Calibration, views: &[View], height: Option<f64>) -> Result<Calibration, Refusal> {
+    let adopted = adopt(&Calibration { dancer: Dancer { height, lengths: None }, ..calibration.clone() }, views);
+    let names: Vec<_> = adopted.cameras.iter().map(|camera| camera.name.clone()).collect();
+    coverage::tracks(views, &names)?;
+    let sample = Sample::new(views.iter(), &adopted.cameras, [0, 1], f64::MIN);
+    let figure = sample.filter(|sample| sample.misfit() < SOUND_MISFIT).ok_or(Refusal::Stale)?.figure();
+    let dancer =
+        Dancer { height: height.or(figure.stature()), lengths: Some(figure.lengths().ok_or(Refusal::NoFloor)?) };
+    Ok(Calibration { dancer, ..adopted })
 }
 
 impl Calibration {
@@ -36,21 +52,28 @@ impl Calibration {
     pub fn needs_levelling(&self) -> bool {
         let stands = |camera: &Camera| {
             let up = camera.camera_from_world * Vector3::z();
-            (0.4..8.0).contains(&camera.position().z) && up.y < -0.7 && up.x.abs() < 0.05
+            (0.4..8.0).contains(&camera.position().z) && up.y < -UPRIGHT_COSINE && up.x.abs() < TILT_LIMIT
         };
         !self.levelled && self.cameras.len() >= 2 && !self.cameras.iter().all(stands)
     }
 }
 
 /// The cameras with two of them exchanged, if that clearly fits better.
-pub fn reordered<'a>(cameras: &[Camera], views: impl Iterator<Item = &'a View> + Clone, since: f64) -> Option<Vec<Camera>> {
+pub fn reordered<'a>(
+    cameras: &[Camera],
+    views: impl Iterator<Item = &'a View> + Clone,
+    since: f64,
+) -> Option<Vec<Camera>> {
     let misfit = |cameras: &[Camera]| {
-        let each = (1..cameras.len()).map(|other| Some(Sample::new(views.clone(), cameras, [0, other], since)?.misfit()));
+        let each =
+            (1..cameras.len()).map(|other| Some(Sample::new(views.clone(), cameras, [0, other], since)?.misfit()));
         each.collect::<Option<Vec<_>>>()?.into_iter().reduce(f64::max)
     };
     let limit = misfit(cameras).filter(|&misfit| misfit > SOUND_MISFIT)? / CLEARLY_BETTER;
     let exchanges = (0..cameras.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
-    exchanges.filter_map(|(a, b)| exchanged(cameras, a, b)).find(|cameras| misfit(cameras).is_some_and(|misfit| misfit < limit.min(SOUND_MISFIT)))
+    exchanges
+        .filter_map(|(a, b)| exchanged(cameras, a, b))
+        .find(|cameras| misfit(cameras).is_some_and(|misfit| misfit < limit.min(SOUND_MISFIT)))
 }
 
 /// Feeds keep their names and sizes, and the first feed keeps the engine's clock.
@@ -66,7 +89,8 @@ fn exchanged(cameras: &[Camera], a: usize, b: usize) -> Option<Vec<Camera>> {
 }
 
 /// The cameras in a level world in metres: the same cameras if theirs is one. None if the sample cannot tell.
-pub fn levelled(cameras: &[Camera], sample: &Sample, dancer: &Dancer) -> Option<Vec<Camera>> {
+pub fn levelled(calibration: &Calibration, sample: &Sample) -> Option<Vec<Camera>> {
+    let Calibration { cameras, dancer, .. } = calibration;
     if sample.misfit() > 2.0 * SOUND_MISFIT {
         return None;
     }
@@ -75,7 +99,16 @@ pub fn levelled(cameras: &[Camera], sample: &Sample, dancer: &Dancer) -> Option<
     let unit = figure.stature().map_or(1.0, |stature| 10_f64.powf((height / stature).log10().round()));
     let figure = figure.transformed(unit, &Isometry3::identity());
     let rotations: Vec<_> = cameras.iter().map(|camera| camera.camera_from_world.rotation.inverse()).collect();
-    let floor = Floor::fit(&figure, &rotations).or_else(|| Floor::guess(&figure, &rotations, height))?;
+    let floor = if figure.path(Joint::LeftAnkle).count() > figure.postures.len() / 2 {
+        Floor::fit(&figure, &rotations).filter(|floor| floor.standing > STANDING_SHARE)?
+    } else {
+        Floor::guess(&figure, &rotations, height).filter(|_| calibration.needs_levelling())?
+    };
+    // Under cameras that stand upright in their world, a dancer who does not is lying or on their hands.
+    let upright = |camera: &Camera| (camera.camera_from_world * Vector3::z()).y < -UPRIGHT_COSINE;
+    if cameras.iter().all(upright) && floor.up.z < UPRIGHT_COSINE {
+        return None;
+    }
     let tilted = floor.up.angle(&Vector3::z()) > TILT_LIMIT.max(3.0 * floor.tilt_deviation);
     let old_from_new = if tilted {
         floor.world_from_figure(&(cameras[0].position() * unit)).inverse()
@@ -84,7 +117,7 @@ pub fn levelled(cameras: &[Camera], sample: &Sample, dancer: &Dancer) -> Option<
     } else {
         Isometry3::identity()
     };
-    let mut cameras = cameras.to_vec();
+    let mut cameras = cameras.clone();
     if unit != 1.0 || old_from_new != Isometry3::identity() {
         for camera in &mut cameras {
             camera.camera_from_world.translation.vector *= unit;

@@ -5,11 +5,12 @@
 //! followed by normalised cross-correlation, which ignores changes of light, and the rotation that
 //! most of them agree on is the camera's.
 
-use nalgebra::{Point2, SVector, UnitQuaternion, Vector2, Vector3};
+use nalgebra::{Point2, SMatrix, UnitQuaternion, Vector2, Vector3};
 
 use super::rigid::kabsch;
 use crate::camera::Camera;
 use crate::frame::Frame;
+use crate::view::Sighting;
 
 /// The long side of a snapshot in cells. A cell is then under half a degree of a typical lens.
 const LONG_SIDE: u32 = 200;
@@ -19,16 +20,20 @@ const PATCH: usize = 12;
 const REACH: isize = 26;
 /// The weakest corner worth following, as the mean squared gradient across it in grey levels.
 const LEAST_CORNER: f32 = 0.6;
-/// The most patches that are followed.
-const PATCHES: usize = 48;
+/// The picture is cut into this many regions each way, with at most one patch in each.
+const REGIONS: usize = 7;
+/// The dancer's outline lies within this many halves of the crop's side from the nearest landmark.
+const OUTLINE: f32 = 0.3;
 /// A correlation above this is the same piece of the room.
-const SAME: f32 = 0.8;
+const SAME: f32 = 0.7;
 /// Fewer agreeing patches than this may be a dancer, a prop or a pool of light.
 const QUORUM: usize = 8;
 /// Patches agree within this many radians. It allows for the parallax of a shift by a few centimetres.
 const AGREEMENT: f64 = 0.008;
+/// They may differ by this share of their movement too, as the lens is known least well at the edges.
+const LENS_ERROR: f64 = 0.15;
 
-type Cells = SVector<f32, { PATCH * PATCH }>;
+type Cells = SMatrix<f32, PATCH, PATCH>;
 
 /// A small grey copy of a frame. Making one takes about a quarter of a millisecond.
 #[derive(Clone, Debug)]
@@ -79,22 +84,32 @@ impl Snapshot {
         Self { time: frame.time, frame_size: frame.size, step, size, cells }
     }
 
-    /// The patch with this top left corner, less its mean. None if it leaves the picture.
-    fn patch(&self, corner: Vector2<isize>) -> Option<Cells> {
+    /// The rows of the patch with this top left corner. None if it leaves the picture.
+    fn rows(&self, corner: Vector2<isize>) -> Option<impl Iterator<Item = &[f32]>> {
         let [x, y] = [usize::try_from(corner.x).ok()?, usize::try_from(corner.y).ok()?];
-        if x + PATCH > self.size[0] || y + PATCH > self.size[1] {
-            return None;
-        }
-        let mut patch = Cells::zeros();
-        for (row, cells) in patch.as_mut_slice().chunks_exact_mut(PATCH).enumerate() {
-            cells.copy_from_slice(&self.cells[(y + row) * self.size[0] + x..][..PATCH]);
-        }
+        let row = move |y: usize| &self.cells[y * self.size[0] + x..][..PATCH];
+        (x + PATCH <= self.size[0] && y + PATCH <= self.size[1]).then(|| (y..y + PATCH).map(row))
+    }
+
+    /// The patch at a corner, less its mean.
+    fn patch(&self, corner: Vector2<isize>) -> Option<Cells> {
+        let patch = Cells::from_iterator(self.rows(corner)?.flatten().copied());
         Some(patch.add_scalar(-patch.mean()))
     }
 
-    /// The correlation of the patch at a corner with a template of unit length.
+    /// The correlation of the patch at a corner with a template of zero mean and unit length.
     fn likeness(&self, corner: Vector2<isize>, template: &Cells) -> f32 {
-        self.patch(corner).map_or(0.0, |patch| patch.dot(template) / patch.norm().max(1e-3))
+        let [mut sums, mut squares, mut products] = [[0.0; PATCH]; 3];
+        let Some(rows) = self.rows(corner) else { return 0.0 };
+        for (row, expected) in rows.zip(&template.data.0) {
+            for column in 0..PATCH {
+                sums[column] += row[column];
+                squares[column] += row[column] * row[column];
+                products[column] += row[column] * expected[column];
+            }
+        }
+        let [sum, square, product] = [sums, squares, products].map(|columns| columns.iter().sum::<f32>());
+        product / (square - sum * sum / (PATCH * PATCH) as f32).max(16.0).sqrt()
     }
 
     /// The corner with the best likeness, among every `stride`-th within reach of a start.
@@ -105,9 +120,9 @@ impl Snapshot {
         likenesses.fold((start, 0.0), |best, next| if next.1 > best.1 { next } else { best })
     }
 
-    /// Where a template lies, to a fraction of a cell. None if it is not near its old corner.
-    fn find(&self, template: &Cells, old_corner: Vector2<isize>) -> Option<Vector2<f64>> {
-        let (corner, peak) = self.best(template, self.best(template, old_corner, REACH, 2).0, 1, 1);
+    /// Where a template lies, to a fraction of a cell. None if it is not within reach of a start.
+    fn find(&self, template: &Cells, start: Vector2<isize>, reach: isize) -> Option<Vector2<f64>> {
+        let (corner, peak) = self.best(template, self.best(template, start, reach, 2).0, 1, 1);
         let fraction = |axis: usize| {
             let [before, after] = [-1, 1].map(|side| self.likeness(corner + Vector2::ith(axis, side), template));
             f64::from(0.5 * (after - before) / (2.0 * peak - before - after).max(1e-6)).clamp(-0.5, 0.5)
@@ -115,49 +130,79 @@ impl Snapshot {
         (peak > SAME).then(|| corner.cast() + Vector2::new(fraction(0), fraction(1)))
     }
 
-    /// The direction of the middle of the patch at a corner.
-    fn ray(&self, camera: &Camera, corner: Vector2<f64>) -> Vector3<f64> {
-        let mut pixel = Point2::from(corner.add_scalar(PATCH as f64 / 2.0) * self.step as f64);
-        if camera.mirrored {
-            pixel.x = f64::from(self.frame_size[0]) - 1.0 - pixel.x;
-        }
-        camera.lens.unproject(&pixel).normalize()
+    /// The frame's pixel in the middle of the patch at a corner.
+    fn middle(&self, corner: Vector2<f64>) -> Point2<f64> {
+        (corner.add_scalar(PATCH as f64 / 2.0) * self.step as f64).into()
+    }
+
+    /// The corner of the patch whose middle is nearest to a frame's pixel.
+    fn corner(&self, middle: Point2<f64>) -> Vector2<isize> {
+        let cell = |pixel: f64| (pixel / self.step as f64 - PATCH as f64 / 2.0).round().clamp(-1e6, 1e6) as isize;
+        middle.coords.map(cell)
     }
 }
 
 impl Backdrop {
-    /// Picks the strongest corners of a snapshot. None if the picture is too dark or plain.
+    /// Picks strong corners of a snapshot. None if the picture is too dark or plain.
     pub fn new(snapshot: &Snapshot) -> Option<Self> {
         let starts = |axis: usize| (PATCH as isize / 3..snapshot.size[axis] as isize).step_by(PATCH);
         let corners = starts(1).flat_map(|y| starts(0).map(move |x| Vector2::new(x, y)));
         let with_strength = |corner| snapshot.patch(corner).map(|patch| (corner_strength(&patch), corner, patch));
-        let mut found: Vec<_> = corners.filter_map(with_strength).filter(|found| found.0 > LEAST_CORNER).collect();
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let patches: Vec<_> = found.iter().take(PATCHES).map(|(_, corner, patch)| (*corner, patch.normalize())).collect();
+        // One for each region, so that a busy screen cannot outvote a quiet floor.
+        let mut strongest = [None; REGIONS * REGIONS];
+        for (strength, corner, patch) in corners.filter_map(with_strength) {
+            let [column, row] = [0, 1].map(|axis| (corner[axis] as usize + PATCH / 2) * REGIONS / snapshot.size[axis]);
+            let best = &mut strongest[row * REGIONS + column];
+            if strength > best.map_or(LEAST_CORNER, |(strength, _, _)| strength) {
+                *best = Some((strength, corner, patch.normalize()));
+            }
+        }
+        let patches: Vec<_> = strongest.into_iter().flatten().map(|(_, corner, patch)| (corner, patch)).collect();
         (patches.len() >= 2 * QUORUM).then_some(Self { frame_size: snapshot.frame_size, patches })
     }
 
-    /// Compares a later snapshot of the same camera.
-    pub fn change(&self, snapshot: &Snapshot, camera: &Camera) -> Change {
+    /// Compares a later snapshot of the same camera, leaving out the dancer.
+    pub fn change(&self, snapshot: &Snapshot, camera: &Camera, dancer: Option<&Sighting>) -> Change {
         if snapshot.frame_size != self.frame_size {
             return Change::Unknown;
         }
         // Whatever else moves, such as a projection, the camera has not if enough of the room stays put.
-        let stays = |(corner, template): &&(Vector2<isize>, Cells)| {
-            matches!(snapshot.best(template, *corner, 1, 1), (found, likeness) if found == *corner && likeness > SAME)
-        };
+        let stays = |(corner, template): &&(Vector2<isize>, Cells)| matches!(snapshot.best(template, *corner, 1, 1), (found, likeness) if found == *corner && likeness > SAME);
         let staying = self.patches.iter().filter(stays).count();
         if staying >= self.patches.len() / 3 {
             return Change::Still;
         }
-        let rays = |(corner, template): &(Vector2<isize>, Cells)| {
-            Some([corner.cast(), snapshot.find(template, *corner)?].map(|corner| snapshot.ray(camera, corner)))
+        let on_dancer = |pixel: Point2<f32>| {
+            dancer.is_some_and(|Sighting { crop, keypoints, .. }| {
+                keypoints.0.iter().any(|point| (point.pixel - pixel).norm() < OUTLINE * crop.up.norm())
+            })
         };
-        match consensus(&self.patches.iter().filter_map(rays).collect::<Vec<_>>()) {
+        // A wide search is misled by edges and repeats, so its result only guides a narrow one.
+        let follow = |turn: UnitQuaternion<f64>, reach: isize| {
+            let rays = |(corner, template): &(Vector2<isize>, Cells)| {
+                let then = ray(camera, snapshot.middle(corner.cast()));
+                let expected = snapshot.corner(flipped(camera, camera.lens.project(&(turn * then).into())?));
+                let pixel = snapshot.middle(snapshot.find(template, expected, reach)?);
+                (!on_dancer(pixel.cast())).then(|| [then, ray(camera, pixel)])
+            };
+            consensus(&self.patches.iter().filter_map(rays).collect::<Vec<_>>())
+        };
+        let rough = follow(UnitQuaternion::identity(), REACH).filter(|&(_, votes)| votes >= QUORUM / 2);
+        match rough.and_then(|(turn, _)| follow(turn, 2)) {
             Some((turn, votes)) if votes >= QUORUM.max(self.patches.len() / 3).max(3 * staying) => Change::Turned(turn),
             _ => Change::Unknown,
         }
     }
+}
+
+/// The direction of a raw frame's pixel in the camera's frame.
+fn ray(camera: &Camera, pixel: Point2<f64>) -> Vector3<f64> {
+    camera.lens.unproject(&flipped(camera, pixel)).normalize()
+}
+
+/// Takes a pixel between a mirrored feed and its lens, either way.
+fn flipped(camera: &Camera, pixel: Point2<f64>) -> Point2<f64> {
+    if camera.mirrored { Point2::new(f64::from(camera.lens.size[0]) - 1.0 - pixel.x, pixel.y) } else { pixel }
 }
 
 /// The smaller eigenvalue of the mean outer product of a patch's gradients (Shi and Tomasi).
@@ -171,7 +216,9 @@ fn corner_strength(patch: &Cells) -> f32 {
 /// The rotation that takes most of the first rays onto the second, and how many it does.
 fn consensus(rays: &[[Vector3<f64>; 2]]) -> Option<(UnitQuaternion<f64>, usize)> {
     let cross = |[then, now]: &[Vector3<f64>; 2]| now * then.transpose();
-    let voters = |turn: UnitQuaternion<f64>| rays.iter().filter(move |[then, now]| (turn * then - now).norm() < AGREEMENT);
+    let voters = |turn: UnitQuaternion<f64>| {
+        rays.iter().filter(move |[then, now]| (turn * then - now).norm() < AGREEMENT + LENS_ERROR * (now - then).norm())
+    };
     let proposals = rays.iter().zip(rays.iter().rev()).filter_map(|(a, b)| kabsch(cross(a) + cross(b)));
     let mut turn = proposals.max_by_key(|&turn| voters(turn).count())?;
     for _ in 0..2 {

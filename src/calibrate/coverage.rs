@@ -2,9 +2,10 @@
 
 use super::Refusal;
 use super::statistics::quantile;
-use super::track::{Mark, Track};
+use super::track::{Mark, Track, pixels_per_metre};
 use crate::body::Joint::{self, *};
 use crate::body::PerJoint;
+use crate::view::View;
 
 /// Fewer seconds than this hold too few of the model's slowly changing errors to average them.
 pub const LEAST_SECONDS: f64 = 3.0;
@@ -38,7 +39,8 @@ impl Coverage {
         let moves = samples.iter().filter_map(|(marks, later)| Some(movement(marks, later.as_ref()?) > LEAST_MOVEMENT));
         let moves: Vec<_> = moves.collect();
         let moving = moves.iter().filter(|&&moved| moved).count() as f64 / moves.len().max(1) as f64;
-        let size = |share: f64| quantile(samples.iter().map(|(marks, _)| pixels_per_metre(marks)), share).unwrap_or(1.0);
+        let size =
+            |share: f64| quantile(samples.iter().map(|(marks, _)| pixels_per_metre(marks)), share).unwrap_or(1.0);
         Self {
             seconds: track.seconds(),
             feet: share(with_feet.count()),
@@ -48,8 +50,15 @@ impl Coverage {
     }
 }
 
-/// Refuses a take that no geometry could save.
-pub fn check(tracks: &[Track], names: &[String]) -> Result<(), Refusal> {
+/// The named cameras' tracks, unless no geometry could save the take.
+pub fn tracks(views: &[View], names: &[String]) -> Result<Vec<Track>, Refusal> {
+    if names.len() < 2 {
+        return Err(Refusal::OneCamera);
+    }
+    let track = |(camera, name): (usize, &String)| {
+        Track::new(views, camera, false).ok_or_else(|| Refusal::Unseen(name.clone()))
+    };
+    let tracks = names.iter().enumerate().map(track).collect::<Result<Vec<_>, _>>()?;
     let all: Vec<_> = tracks.iter().map(Coverage::new).collect();
     let longest = all.iter().map(|coverage| coverage.seconds).fold(0.0, f64::max);
     for (coverage, name) in all.iter().zip(names) {
@@ -59,19 +68,12 @@ pub fn check(tracks: &[Track], names: &[String]) -> Result<(), Refusal> {
             return Err(Refusal::FeetHidden(name.clone()));
         }
     }
-    if super::knob("v", 0.0) > 0.0 { eprintln!("{all:.2?}"); }
     let shortest = all.iter().map(|coverage| coverage.seconds).fold(f64::MAX, f64::min);
     let moving = all.iter().map(|coverage| coverage.moving_seconds).fold(0.0, f64::max);
     if moving < LEAST_SECONDS && moving < shortest / 2.0 {
         return Err(Refusal::Still);
     }
-    if shortest < super::knob("least", LEAST_SECONDS) { Err(Refusal::TooShort(shortest)) } else { Ok(()) }
-}
-
-/// The dancer's size in the picture against the model's own 3D skeleton, which no pose changes.
-fn pixels_per_metre(marks: &PerJoint<Mark>) -> f64 {
-    let pixels: f64 = marks.0.iter().map(|mark| (mark.pixel - marks[Pelvis].pixel).norm()).sum();
-    pixels / marks.0.iter().map(|mark| mark.local.xy().norm()).sum::<f64>().max(1e-6)
+    if shortest < LEAST_SECONDS { Err(Refusal::TooShort(shortest)) } else { Ok(tracks) }
 }
 
 /// How far the hands or the feet have gone across the picture, in metres.
@@ -82,5 +84,5 @@ fn movement(before: &PerJoint<Mark>, after: &PerJoint<Mark>) -> f64 {
         // A swap of left and right is no movement.
         (distance(left, left) + distance(right, right)).min(distance(left, right) + distance(right, left)) / 2.0
     };
-    travel(LeftWrist).max(travel(LeftAnkle)) / pixels_per_metre(before).max(1.0)
+    travel(LeftWrist).max(travel(LeftAnkle)) / pixels_per_metre(before)
 }

@@ -2,9 +2,8 @@
 
 use nalgebra::{Isometry3, Point3};
 
-use super::knob;
 use super::pairs::Pair;
-use super::statistics::median;
+use super::statistics::{median, quantile};
 use super::stereo::Stereo;
 use crate::body::Joint::{self, *};
 use crate::body::{BoneLengths, PerJoint};
@@ -13,7 +12,9 @@ use crate::body::{BoneLengths, PerJoint};
 const MISS_LIMIT: f64 = 3.0;
 /// Shin, thigh, torso and neck between the model's landmarks, as a share of standing height. The
 /// chain runs from ankle to ear, so an error in placing the knee, hip or shoulder cancels.
-const CHAIN_SHARE: f64 = 0.87;
+const CHAIN_SHARE: f64 = 0.854;
+/// Only this share of the postures, the straightest, is measured: the model shortens a folded body.
+const STRAIGHTEST_SHARE: f64 = 0.3;
 
 /// The landmarks that both cameras agree on at one instant.
 #[derive(Clone, Debug)]
@@ -66,12 +67,21 @@ impl Figure {
 
     /// The standing height that the body's segments add up to.
     pub fn stature(&self) -> Option<f64> {
-        let BoneLengths { shin, thigh, torso, .. } = self.lengths()?;
-        Some((shin + thigh + torso + self.length(Neck, Head)?) / knob("chain", CHAIN_SHARE))
+        let chain = |posture: &Posture| {
+            let distance = |from: Joint, to: Joint| Some((posture.joints[to]? - posture.joints[from]?).norm());
+            let both =
+                |from: Joint, to: Joint| Some((distance(from, to)? + distance(from.mirror(), to.mirror())?) / 2.0);
+            let length =
+                both(LeftAnkle, LeftKnee)? + both(LeftKnee, LeftHip)? + distance(Pelvis, Neck)? + distance(Neck, Head)?;
+            Some(((both(LeftAnkle, LeftHip)? + distance(Pelvis, Head)?) / length, length))
+        };
+        let chains: Vec<_> = self.postures.iter().filter_map(chain).collect();
+        let straight = quantile(chains.iter().map(|chain| chain.0), 1.0 - STRAIGHTEST_SHARE)?;
+        Some(median(chains.iter().filter(|chain| chain.0 >= straight).map(|chain| chain.1))? / CHAIN_SHARE)
     }
 
     /// The median distance between two landmarks, over both sides of the body.
-    pub fn length(&self, from: Joint, to: Joint) -> Option<f64> {
+    fn length(&self, from: Joint, to: Joint) -> Option<f64> {
         let both_sides = |posture: &Posture| {
             [(from, to), (from.mirror(), to.mirror())]
                 .map(|(from, to)| Some((posture.joints[to]? - posture.joints[from]?).norm()))

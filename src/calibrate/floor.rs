@@ -7,7 +7,6 @@
 use nalgebra::{Isometry3, Matrix3, Point3, Unit, UnitQuaternion, Vector3};
 
 use super::figure::{Figure, Posture};
-use super::knob;
 use super::statistics::{cauchy_weight, median, median_vector, quantile};
 use crate::body::Joint::{self, *};
 
@@ -23,6 +22,16 @@ const MASS: [(Joint, f64); 7] = [
     (LeftKnee, 0.07),
     (LeftAnkle, 0.035),
 ];
+/// The error of a sole's height, as a share of standing height.
+const CONTACT_DEVIATION: f64 = 0.012;
+/// That error follows the way the dancer faces, so a whole take is worth only this many contacts.
+const CONTACTS: f64 = 5.0;
+/// A part of a foot bears weight up to about this share of standing height above the lowest part.
+const LOAD_HEIGHT: f64 = 0.04;
+/// How far, in radians, the mean line from the feet to the centre of mass leans by the model's errors.
+const BALANCE_DEVIATION: f64 = 0.05;
+/// How far from level, in radians, a camera is usually set up. One that is much further off is ignored.
+const ROLL_DEVIATION: f64 = 0.035;
 /// The height of the shoulders as a share of standing height.
 const NECK_SHARE: f64 = 0.81;
 /// The deviation in radians of an up that is guessed without the legs.
@@ -41,6 +50,8 @@ pub struct Floor {
     /// The median distance of the lowest point of the feet from the floor, as a share of standing height.
     /// None if the feet were not seen.
     pub roughness: Option<f64>,
+    /// The share of the whole postures seen in which the dancer stands.
+    pub standing: f64,
 }
 
 /// A standing posture, in statures from the middle of the dance.
@@ -54,35 +65,38 @@ impl Floor {
     pub fn fit(figure: &Figure, cameras: &[UnitQuaternion<f64>]) -> Option<Self> {
         let stature = figure.stature()?;
         let middle = median_vector(&figure.path(Pelvis).map(|point| point.coords).collect::<Vec<_>>())?;
-        let mut stances: Vec<_> = figure.postures.iter().filter_map(|posture| Stance::new(posture, middle, stature)).collect();
+        let mut stances: Vec<_> =
+            figure.postures.iter().filter_map(|posture| Stance::new(posture, middle, stature)).collect();
         let mut up = commonest(&stances.iter().map(Stance::axis).collect::<Vec<_>>())?;
+        let seen = stances.len();
         stances.retain(|stance| stance.axis().angle(&up) < UPRIGHT);
         let mut level = quantile(stances.iter().map(|stance| stance.lowest(&up).1), 0.4)?;
 
         let mut covariance = Matrix3::identity();
         for _ in 0..12 {
             // The unknowns are the tilt towards each of two level axes, and the floor's level.
-            let frame = UnitQuaternion::rotation_between(&Vector3::z(), &up).unwrap_or(UnitQuaternion::from_scaled_axis(Vector3::x() * std::f64::consts::PI));
-            let axes = [frame * Vector3::x(), frame * Vector3::y()];
+            let across = up.cross(&Vector3::ith(up.iamin(), 1.0)).normalize();
+            let axes = [across, up.cross(&across)];
             let (mut hessian, mut gradient) = (Matrix3::zeros(), Vector3::zeros());
             let mut observe = |row: Vector3<f64>, residual: f64, deviation: f64, share: f64| {
                 let weight = share * cauchy_weight(residual / (2.0 * deviation)) / (deviation * deviation);
                 hessian += row * row.transpose() * weight;
                 gradient += row * (weight * residual);
             };
-            let slope = |vector: &Vector3<f64>, level: f64| Vector3::new(axes[0].dot(vector), axes[1].dot(vector), level);
+            let slope =
+                |vector: &Vector3<f64>, level: f64| Vector3::new(axes[0].dot(vector), axes[1].dot(vector), level);
             let mut lean = Vector3::zeros();
             for stance in &stances {
                 let (point, height) = stance.lowest(&up);
-                observe(slope(&point, -1.0), height - level, knob("contact", 0.012), knob("contacts", 10.0) / stances.len() as f64);
+                observe(slope(&point, -1.0), height - level, CONTACT_DEVIATION, CONTACTS / stances.len() as f64);
                 lean += stance.weight - stance.support(&up);
             }
             for (index, axis) in axes.iter().enumerate() {
-                observe(-Vector3::ith(index, 1.0), axis.dot(&lean.normalize()), knob("balance", 2.0).to_radians(), 1.0);
+                observe(-Vector3::ith(index, 1.0), axis.dot(&lean.normalize()), BALANCE_DEVIATION, 1.0);
             }
             for camera in cameras {
                 let edge = level_edge(camera, &up);
-                observe(slope(&edge, 0.0), edge.dot(&up), knob("roll", 2.0).to_radians(), 1.0);
+                observe(slope(&edge, 0.0), edge.dot(&up), ROLL_DEVIATION, 1.0);
             }
             covariance = hessian.try_inverse()?;
             let step = -covariance * gradient;
@@ -94,6 +108,7 @@ impl Floor {
             centre: (middle + *up * level * stature).into(),
             tilt_deviation: covariance.fixed_view::<2, 2>(0, 0).symmetric_eigenvalues().max().sqrt(),
             roughness: median(stances.iter().map(|stance| (stance.lowest(&up).1 - level).abs())),
+            standing: stances.len() as f64 / seen as f64,
         })
     }
 
@@ -106,7 +121,13 @@ impl Floor {
         let stiffness = edges.fold(Matrix3::identity(), |sum, edge| sum + edge * edge.transpose() * 10.0);
         let up = Unit::new_normalize(stiffness.try_inverse()? * *rough);
         let neck = median_vector(&figure.path(Neck).map(|point| point.coords).collect::<Vec<_>>())?;
-        Some(Self { up, centre: (neck - *up * NECK_SHARE * height).into(), tilt_deviation: GUESS_DEVIATION, roughness: None })
+        Some(Self {
+            up,
+            centre: (neck - *up * NECK_SHARE * height).into(),
+            tilt_deviation: GUESS_DEVIATION,
+            roughness: None,
+            standing: 0.0,
+        })
     }
 
     /// The motion into the world with its origin at the centre, Z up, and the `audience` towards −Y.
@@ -120,7 +141,7 @@ pub fn strain(figure: &Figure) -> Option<f64> {
     let stature = figure.stature()?;
     let stances = figure.postures.iter().filter_map(|posture| Stance::new(posture, Vector3::zeros(), stature));
     let level = quantile(stances.map(|stance| stance.lowest(&Vector3::z()).1), 0.3)?;
-    Some(0.5 * (level / knob("contact", 0.012)).powi(2))
+    Some(0.5 * (level / CONTACT_DEVIATION).powi(2))
 }
 
 /// The edge of a camera's picture that is nearer to level.
@@ -153,8 +174,11 @@ impl Stance {
     /// The middle of the parts of the feet that bear weight.
     fn support(&self, up: &Vector3<f64>) -> Vector3<f64> {
         let lowest = self.lowest(up).1;
-        let load = |(point, clearance): &(Vector3<f64>, f64)| (-((up.dot(point) - clearance - lowest) / knob("load", 0.04)).powi(2)).exp();
-        self.soles.iter().map(|sole| sole.0 * load(sole)).sum::<Vector3<f64>>() / self.soles.iter().map(load).sum::<f64>()
+        let load = |(point, clearance): &(Vector3<f64>, f64)| {
+            (-((up.dot(point) - clearance - lowest) / LOAD_HEIGHT).powi(2)).exp()
+        };
+        self.soles.iter().map(|sole| sole.0 * load(sole)).sum::<Vector3<f64>>()
+            / self.soles.iter().map(load).sum::<f64>()
     }
 }
 

@@ -1,7 +1,6 @@
 //! Places one camera against the first: mirroring, clock, pose and lenses, up to scale.
 
 use super::adjust::{Adjusted, Freedom, adjust};
-use super::knob;
 use super::pairs::{Pair, pairs};
 use super::rigid;
 use super::stereo::{Stereo, unknown};
@@ -11,6 +10,10 @@ use crate::camera::Lens;
 
 /// The focal length of a typical webcam or phone (70° across the long side), in long sides.
 const TYPICAL_FOCAL: f64 = 0.72;
+/// Lenses from 45° to 100° lie within two of these deviations of the typical one, in the logarithm.
+const ZOOM_DEVIATION: f64 = 0.25;
+/// The usual size of k1. A dancer who keeps to the middle of the picture leaves it near 0.
+const BARREL_DEVIATION: f64 = 0.05;
 /// Files may start 10 s apart, and a file stamped 30 fps may have run at 29.7.
 const FILE_CLOCK_LIMIT: Clock = Clock { offset: 10.5, drift: 0.01 };
 /// Live feeds share one clock, and a network camera lags by up to two seconds.
@@ -68,7 +71,6 @@ pub fn search([first, second]: [Side; 2], flipped: &Track, live: bool) -> Option
     }
     rivals.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
     let best_score = rivals.first()?.1.score;
-    if knob("v", 0.0) > 0.0 { eprintln!("{rivals:.3?}"); }
 
     let trial = |&(mirrored, Match { clock, score }): &(bool, Match)| {
         let sides = sides(mirrored);
@@ -76,7 +78,6 @@ pub fn search([first, second]: [Side; 2], flipped: &Track, live: bool) -> Option
         let pairs = pairs(sides.map(|side| side.track), lenses.each_ref(), clock, TRIAL_PAIRS);
         let (start, rough_angle) = rigid::first_from_second(&pairs)?;
         let adjusted = adjust(&Stereo::new(start), &pairs, &freedom(sides, 0.0), 12);
-        if knob("v", 0.0) > 0.0 { eprintln!("trial {mirrored} {clock:.3?} {:?}", adjusted.as_ref().map(|a| a.loss)); }
         let link = adjusted.map(|adjusted| Link { adjusted, pairs, read_with: lenses, read_at: clock });
         Some(Search { link, mirrored, likeness: score, rough_angle })
     };
@@ -88,14 +89,15 @@ pub fn search([first, second]: [Side; 2], flipped: &Track, live: bool) -> Option
 }
 
 /// The lens that is assumed until the dance says otherwise.
-pub fn typical_lens(size: [u32; 2]) -> Lens {
-    Lens::ideal(size, knob("f0", TYPICAL_FOCAL) * f64::from(size[0].max(size[1])))
+fn typical_lens(size: [u32; 2]) -> Lens {
+    Lens::ideal(size, TYPICAL_FOCAL * f64::from(size[0].max(size[1])))
 }
 
 fn freedom(sides: [Side; 2], drift: f64) -> Freedom {
     let if_unknown = |deviation: f64| sides.map(|side| if side.lens.is_some() { 0.0 } else { deviation });
-    // Lenses from 45° to 100° lie within two deviations of the typical one.
-    Freedom { about_camera: false, turn: 3.0, shift: 10.0, zoom: if_unknown(knob("zoom", 0.25)), barrel: if_unknown(knob("barrel", 0.03)), delay: 0.2, drift }
+    let (zoom, barrel) = (if_unknown(ZOOM_DEVIATION), if_unknown(BARREL_DEVIATION));
+    // The pose and the delay are as good as free.
+    Freedom { about_camera: false, turn: 3.0, shift: 10.0, zoom, barrel, delay: 0.2, drift }
 }
 
 impl Link {
@@ -112,6 +114,23 @@ impl Link {
         Clock { offset: -own_time(0.0) * rate, drift: rate - 1.0 }
     }
 
+    /// The largest share of the cost that is saved by letting a camera move once during the take.
+    pub fn rift(&self) -> f64 {
+        let thinned: Vec<_> =
+            self.pairs.iter().step_by(self.pairs.len().div_ceil(TRIAL_PAIRS * 2).max(1)).cloned().collect();
+        let freedom = Freedom { turn: 0.2, shift: 0.5, ..Freedom::NONE };
+        let cost = |pairs: &[Pair]| Some(adjust(&self.adjusted.stereo, pairs, &freedom, 4)?.cost);
+        let parted = |quarter: usize| {
+            let (before, after) = thinned.split_at(thinned.len() * quarter / 4);
+            Some(cost(before)? + cost(after)?)
+        };
+        let (Some(whole), Some(parts)) = (cost(&thinned), (1..4).filter_map(parted).reduce(f64::min)) else {
+            return 0.0;
+        };
+        // Any share of a cost near zero means nothing.
+        (whole - parts) / (whole + 1.0)
+    }
+
     /// Adjusts on the whole take. A drift is kept only if the take shows it clearly.
     fn finished(mut self, sides: [Side; 2], drift_limit: f64) -> Option<Self> {
         for _ in 0..3 {
@@ -121,7 +140,6 @@ impl Link {
         let seconds = self.pairs.last()?.time - self.pairs.first()?.time;
         let deviation = self.adjusted.covariance[(unknown::DRIFT, unknown::DRIFT)].sqrt();
         let drifts = clock.drift.abs() > (LEAST_DRIFT_GAIN / seconds).max(4.0 * deviation);
-        if knob("v", 0.0) > 0.0 { eprintln!("drift gain {:.4} sd {:.4}", clock.drift * seconds, deviation * seconds); }
         if !drifts {
             clock = Clock { offset: epoch - clock.own_time(epoch), drift: 0.0 };
         }

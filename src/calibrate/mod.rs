@@ -1,37 +1,44 @@
 //! Finds the cameras' places, lenses and clocks from the dancer alone, and keeps them true.
+//!
+//! [`solve`] runs these in turn: `track` smooths each camera's views, `coverage` refuses a hopeless
+//! take, `link` places each camera against the first (`sync`, `rigid`, then `adjust`), `figure` gives
+//! the scale, `floor` the world, and `judge` the verdict. A [`Session`] drives it live, and a
+//! [`Monitor`] watches the result during a show.
 
-pub mod adjust;
+mod adjust;
 mod adopt;
 mod backdrop;
 mod calibration;
-mod monitor;
-mod recent;
-pub mod sample;
-mod session;
 mod collector;
-pub mod coverage;
-pub mod figure;
-pub mod floor;
+mod coverage;
+mod figure;
+mod floor;
 mod judge;
-pub mod link;
-pub mod pairs;
+mod link;
+mod monitor;
+mod pairs;
+mod recent;
 mod refusal;
-pub mod rigid;
+mod rigid;
+mod sample;
+mod session;
 mod solve;
-pub mod statistics;
-pub mod stereo;
-pub mod sync;
+mod statistics;
+mod stereo;
+mod sync;
 pub mod synthetic;
-pub mod track;
+#[cfg(test)]
+mod tests;
+mod track;
 mod verdict;
 
-pub use self::adopt::adopt;
+pub use self::adopt::{adopt, measure_dancer};
 pub use self::backdrop::Snapshot;
 pub use self::calibration::{Calibration, resized_lens, use_first_clock};
-pub use self::monitor::{Event, EventKind, Monitor};
-pub use self::session::{Attempt, Guidance, Outcome, Session};
 pub use self::collector::Collector;
+pub use self::monitor::{Event, EventKind, Monitor};
 pub use self::refusal::Refusal;
+pub use self::session::{Attempt, Guidance, Outcome, Session};
 pub use self::solve::solve;
 pub use self::verdict::{CameraVerdict, Estimate, Grade, Verdict};
 use crate::body::Dancer;
@@ -58,5 +65,3 @@ pub struct Solution {
     /// Its judgement.
     pub verdict: Verdict,
 }
-
-fn knob(_: &str, default: f64) -> f64 { default }

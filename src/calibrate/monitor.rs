@@ -24,10 +24,14 @@ const CHECK_INTERVAL: f64 = 0.25;
 const CHECK_SECONDS: f64 = 1.4;
 /// Seconds of the dancer that a repair or a levelling rests on.
 const REPAIR_SECONDS: f64 = 2.5;
-/// Rays that miss by this many standard deviations through a check are beyond the model's worst moments.
-const ALARM_MISFIT: f64 = 2.0;
+/// Rays that miss by this many standard deviations through a check are beyond the model's worst moments (1.1).
+const ALARM_MISFIT: f64 = 1.7;
+/// Seconds of missing rays that are reported even if no bump explains them.
+const PATIENCE: f64 = 5.0;
 /// A turn below this many radians moves the dancer by less than the model's own error.
 const LEAST_TURN: f64 = 0.005;
+/// Seconds for which a turned camera must rest: enough for the dancer to confirm the turn.
+const REST_SECONDS: f64 = 0.55;
 /// Seconds without recognising the room before it is learnt afresh, as after a change of scenery.
 const SCENERY_SECONDS: f64 = 3.0;
 
@@ -61,22 +65,24 @@ pub struct Event {
 pub struct Monitor {
     calibration: Calibration,
     recent: Recent,
-    rooms: Vec<Room>,
+    watches: Vec<Watch>,
     next_check: f64,
     /// Views before this time on the engine's clock belong to an older calibration.
     valid_since: f64,
-    /// Whether a bump has been reported and not repaired.
-    alarmed: bool,
 }
 
-/// One camera's watch on the room.
+/// What is known of one camera.
 #[derive(Clone, Debug, Default)]
-struct Room {
+struct Watch {
+    /// Since when its rays have missed the first camera's.
+    troubled_since: Option<f64>,
+    /// Whether that has been reported.
+    alarmed: bool,
     backdrop: Option<Backdrop>,
     /// When the backdrop was last taken or recognised.
     recognised: f64,
-    /// A turn seen once, which counts when the camera has come to rest there.
-    turn: Option<UnitQuaternion<f64>>,
+    /// A turn and when it was first seen. It counts when the camera has come to rest there.
+    turn: Option<(f64, UnitQuaternion<f64>)>,
 }
 
 impl Monitor {
@@ -89,10 +95,9 @@ impl Monitor {
         Self {
             calibration: calibration.clone(),
             recent: Recent::new(count, WINDOW_SECONDS),
-            rooms: vec![Room::default(); count],
+            watches: vec![Watch::default(); count],
             next_check: f64::MIN,
             valid_since: f64::MIN,
-            alarmed: false,
         }
     }
 
@@ -112,31 +117,35 @@ impl Monitor {
 
     /// Takes a snapshot of a camera's raw frame.
     pub fn look(&mut self, camera: usize, snapshot: &Snapshot) -> Option<Event> {
-        let (room, old) = (self.rooms.get_mut(camera)?, &self.calibration.cameras[camera]);
-        let change = room.backdrop.as_ref().map(|backdrop| backdrop.change(snapshot, old));
-        let earlier = room.turn.take();
+        let (watch, old) = (self.watches.get_mut(camera)?, &self.calibration.cameras[camera]);
+        let dancer = self.recent.last(camera).and_then(|view| view.sighting.as_ref());
+        let change = watch.backdrop.as_ref().map(|backdrop| backdrop.change(snapshot, old, dancer));
+        let earlier = watch.turn.take();
         let turn = match change {
             Some(Change::Turned(turn)) if turn.angle() > LEAST_TURN => turn,
             Some(Change::Turned(_) | Change::Still) => {
-                room.recognised = snapshot.time;
+                watch.recognised = snapshot.time;
                 return None;
             }
-            Some(Change::Unknown) if snapshot.time - room.recognised < SCENERY_SECONDS => return None,
+            Some(Change::Unknown) if snapshot.time - watch.recognised < SCENERY_SECONDS => return None,
             Some(Change::Unknown) | None => {
-                room.learn(snapshot);
+                watch.learn(snapshot);
                 return None;
             }
         };
-        if earlier.is_none_or(|earlier| earlier.angle_to(&turn) > LEAST_TURN / 2.0) {
-            room.turn = Some(turn);
+        let resting = earlier.filter(|(_, earlier)| earlier.angle_to(&turn) < LEAST_TURN);
+        let (since, first_turn) = resting.unwrap_or((snapshot.time, turn));
+        if snapshot.time - since < REST_SECONDS {
+            watch.turn = Some((since, first_turn));
             return None;
         }
-        let settled = old.engine_time(room.recognised) + Self::LOOK_INTERVAL;
-        room.learn(snapshot);
+        let settled = old.engine_time(since);
+        watch.learn(snapshot);
         let mut cameras = self.calibration.cameras.clone();
         cameras[camera].camera_from_world.append_rotation_mut(&turn);
         // A picture on a video wall can move as a whole too, but then the dancer's rays stop meeting.
-        let misfit = |cameras: &[Camera]| Some(self.sample(cameras, [usize::from(camera == 0), camera], settled)?.misfit());
+        let misfit =
+            |cameras: &[Camera]| Some(self.sample(cameras, [usize::from(camera == 0), camera], settled)?.misfit());
         if let (Some(before), Some(after)) = (misfit(&self.calibration.cameras), misfit(&cameras))
             && after > SOUND_MISFIT.max(1.5 * before)
         {
@@ -151,44 +160,59 @@ impl Monitor {
 
     /// Checks the first camera against another, by the dancer.
     fn check(&mut self, other: usize, now: f64) -> Option<Event> {
-        let (cameras, since) = (&self.calibration.cameras, now - CHECK_SECONDS);
+        let (cameras, since) = (&self.calibration.cameras, (now - CHECK_SECONDS).max(self.valid_since));
         let sample = self.sample(cameras, [0, other], since).filter(|sample| sample.seconds() > CHECK_SECONDS / 2.0)?;
-        let misfit = sample.misfit();
-        if super::knob("vm", 0.0) > 0.0 { eprint!("{misfit:.1} "); }
-        if misfit < if self.alarmed { SOUND_MISFIT } else { ALARM_MISFIT } {
-            let settled = self.alarmed && sample.misfit() < SOUND_MISFIT / 2.0;
-            self.alarmed &= !settled;
-            return settled.then(|| Event { kind: EventKind::Repaired, message: "the cameras agree again".to_owned(), cameras: None });
+        let (misfit, watch) = (sample.misfit(), &mut self.watches[other]);
+        if misfit < ALARM_MISFIT && !watch.alarmed {
+            watch.troubled_since = None;
+            return None;
         }
-        if let Some(cameras) = adopt::reordered(cameras, self.recent.views(), since.max(self.valid_since)) {
+        let troubled_for = now - *watch.troubled_since.get_or_insert(now);
+        if let Some(cameras) = adopt::reordered(cameras, self.recent.views(), since) {
             let message = "the cameras are in another order than the calibration's, and were matched by the dancer";
             return Some(self.change(EventKind::Reordered, message.to_owned(), cameras, now));
+        } else if watch.alarmed {
+            return self.repair(other, now);
         }
-        if !self.alarmed {
-            // The model's own failures miss every way at once. Only a bump is explained by turning a camera.
-            let (knocked, _) = sample.knocked()?;
-            self.alarmed = knocked.misfit() < SOUND_MISFIT.min(misfit / 2.0);
-            if !self.alarmed {
-                return None;
-            }
-            self.valid_since = self.valid_since.max(now - CHECK_SECONDS / 2.0);
-            let names = [&cameras[0].name, &cameras[other].name];
-            let message = format!("camera {} or {} has moved; keep dancing while it is repaired", names[0], names[1]);
-            return Some(Event { kind: EventKind::Bumped, message, cameras: None });
+        // The model's own failures miss every way at once. Only a bump is explained by turning a camera.
+        let names = format!("camera {} or {}", cameras[0].name, cameras[other].name);
+        let message = if sample.knocked().is_some_and(|(knocked, _)| knocked.misfit() < SOUND_MISFIT.min(misfit / 2.0))
+        {
+            format!("{names} has moved; keep dancing while it is repaired")
+        } else if troubled_for > PATIENCE {
+            format!("{names} has moved far, or follows another person; if this lasts, calibrate again")
+        } else {
+            return None;
+        };
+        (watch.alarmed, self.valid_since) = (true, self.valid_since.max(now - CHECK_SECONDS / 2.0));
+        Some(Event { kind: EventKind::Bumped, message, cameras: None })
+    }
+
+    /// Ends an alarm, once enough of the dancer has been seen since it.
+    fn repair(&mut self, other: usize, now: f64) -> Option<Event> {
+        let cameras = &self.calibration.cameras;
+        let sample = |indices| {
+            self.sample(cameras, indices, now - WINDOW_SECONDS).filter(|sample| sample.seconds() >= REPAIR_SECONDS)
+        };
+        if sample([0, other])?.misfit() < SOUND_MISFIT {
+            self.watches[other].calm();
+            return Some(Event {
+                kind: EventKind::Repaired,
+                message: "the cameras agree again".to_owned(),
+                cameras: None,
+            });
         }
         // Either camera may be the one. Turning the other instead would lift or sink the dancer.
         let explain = |indices: [usize; 2]| {
-            let sample = self.sample(cameras, indices, now - WINDOW_SECONDS).filter(|sample| sample.seconds() >= REPAIR_SECONDS)?;
-            let (sample, cost) = sample.knocked()?;
-            let strain = floor::strain(&sample.figure()).filter(|_| self.calibration.levelled).unwrap_or_default();
-            if super::knob("vm", 0.0) > 0.0 { eprintln!("\n{indices:?} cost {cost:.1} strain {strain:.1} misfit {:.2}", sample.misfit()); }
-            (sample.misfit() < SOUND_MISFIT).then(|| (cost + strain, indices[1], sample.second_from_world()))
+            let (knocked, cost) = sample(indices)?.knocked()?;
+            let strain = floor::strain(&knocked.figure()).filter(|_| self.calibration.levelled).unwrap_or_default();
+            (knocked.misfit() < SOUND_MISFIT).then(|| (cost + strain, indices[1], knocked.second_from_world()))
         };
         let explanations = [[0, other], [other, 0]].into_iter().filter_map(explain);
         let (_, camera, camera_from_world) = explanations.min_by(|a, b| a.0.total_cmp(&b.0))?;
         let mut cameras = cameras.clone();
         cameras[camera].camera_from_world = camera_from_world;
-        self.rooms[camera] = Room::default();
+        self.watches[camera].backdrop = None;
         Some(self.repaired(camera, cameras, now))
     }
 
@@ -197,9 +221,9 @@ impl Monitor {
         if self.calibration.levelled {
             return None;
         }
-        let Calibration { cameras, dancer, .. } = &self.calibration;
+        let cameras = &self.calibration.cameras;
         let sample = self.sample(cameras, [0, 1], f64::MIN).filter(|sample| sample.seconds() >= REPAIR_SECONDS)?;
-        let levelled = adopt::levelled(cameras, &sample, dancer)?;
+        let levelled = adopt::levelled(&self.calibration, &sample)?;
         let changed = levelled != *cameras;
         self.calibration.levelled = true;
         let message = "the calibration's world was not upright on the floor, and was levelled from the dancer";
@@ -207,20 +231,27 @@ impl Monitor {
     }
 
     fn repaired(&mut self, camera: usize, cameras: Vec<Camera>, now: f64) -> Event {
-        let [old, new] = [&self.calibration.cameras, &cameras].map(|cameras| cameras[camera].camera_from_world.rotation);
+        let [old, new] =
+            [&self.calibration.cameras, &cameras].map(|cameras| cameras[camera].camera_from_world.rotation);
         let (name, degrees) = (&cameras[camera].name, old.angle_to(&new).to_degrees());
-        let message = format!("camera {name} was bumped by {degrees:.1}° and is repaired; the saved calibration is unchanged");
+        let message =
+            format!("camera {name} was bumped by {degrees:.1}° and is repaired; the saved calibration is unchanged");
         self.change(EventKind::Repaired, message, cameras, now)
     }
 
     fn change(&mut self, kind: EventKind, message: String, cameras: Vec<Camera>, now: f64) -> Event {
         self.calibration.cameras.clone_from(&cameras);
-        (self.valid_since, self.alarmed) = (now, false);
+        self.watches.iter_mut().for_each(Watch::calm);
+        self.valid_since = now;
         Event { kind, message, cameras: Some(cameras) }
     }
 }
 
-impl Room {
+impl Watch {
+    fn calm(&mut self) {
+        (self.troubled_since, self.alarmed) = (None, false);
+    }
+
     /// Takes the snapshot as the backdrop, unless it is too dark to be one.
     fn learn(&mut self, snapshot: &Snapshot) {
         if let Some(backdrop) = Backdrop::new(snapshot) {

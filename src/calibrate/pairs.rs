@@ -2,10 +2,17 @@
 
 use nalgebra::{Vector2, Vector3};
 
+use super::statistics::median;
 use super::sync::Clock;
-use super::track::{Mark, Track};
+use super::track::{Mark, Track, pixels_per_metre};
 use crate::body::{Joint, PerJoint};
 use crate::camera::Lens;
+
+/// The model's errors last about this many seconds while the dancer moves at this many metres per
+/// second or more. They last longer in slower movement, and a held pose counts for least.
+const ERROR_SECONDS: f64 = 0.5;
+const BRISK_SPEED: f64 = 0.3;
+const LEAST_BRISKNESS: f64 = 0.1;
 
 /// A landmark as a direction from a camera, on the plane z = 1 of the camera's frame.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +33,8 @@ pub struct Bearing {
 pub struct Pair {
     /// On the first camera's clock.
     pub time: f64,
+    /// The share of an independent observation that it is.
+    pub novelty: f64,
     pub bearings: [PerJoint<Bearing>; 2],
 }
 
@@ -40,12 +49,20 @@ impl Pair {
 pub fn pairs(tracks: [&Track; 2], lenses: [&Lens; 2], clock: Clock, limit: usize) -> Vec<Pair> {
     let [start, end] = tracks[1].span();
     let shared: Vec<_> = tracks[0].times().filter(|&time| (start..end).contains(&clock.own_time(time))).collect();
+    let stride = shared.len().div_ceil(limit).max(1);
+    let share_of_error = stride as f64 * tracks[0].interval / ERROR_SECONDS;
     let pair = |&time: &f64| {
         let marks = [tracks[0].at(time)?, tracks[1].at(clock.own_time(time))?];
+        let briskness = (marks.iter().map(speed).sum::<f64>() / 2.0 / BRISK_SPEED).clamp(LEAST_BRISKNESS, 1.0);
         let bearings = [0, 1].map(|camera| PerJoint::from_fn(|joint| bearing(&marks[camera][joint], lenses[camera])));
-        Some(Pair { time, bearings })
+        Some(Pair { time, novelty: (share_of_error * briskness).min(1.0), bearings })
     };
-    shared.iter().step_by(shared.len().div_ceil(limit).max(1)).filter_map(pair).collect()
+    shared.iter().step_by(stride).filter_map(pair).collect()
+}
+
+/// The median speed of the landmarks across the picture, in metres per second.
+fn speed(marks: &PerJoint<Mark>) -> f64 {
+    median(marks.0.iter().map(|mark| mark.velocity.norm())).unwrap_or_default() / pixels_per_metre(marks)
 }
 
 fn bearing(mark: &Mark, lens: &Lens) -> Bearing {

@@ -30,6 +30,12 @@ pub enum Refusal {
          place them 60° to 120° apart around the dancer"
     )]
     NarrowAngle(String, String, f64),
+    /// The first part of the take wants another geometry than the rest.
+    #[error("a camera moved during the calibration: fix both cameras firmly, and start again")]
+    Moved,
+    /// A saved calibration does not explain what the cameras see.
+    #[error("the saved calibration does not fit these cameras: leave out --calibration to calibrate them again")]
+    Stale,
     /// The dancer was never seen standing.
     #[error("the floor was not found: stand and walk for part of the time, with the whole body in both pictures")]
     NoFloor,

@@ -50,7 +50,8 @@ impl Frame {
         let [first, second] = &pair.bearings;
         let (placed_first, placed_second) = (place(first)?, place(second)?);
         let term = |joint: Joint| {
-            let weight = first[Joint::Neck].noise * second[Joint::Neck].noise / (first[joint].noise * second[joint].noise);
+            let weight =
+                first[Joint::Neck].noise * second[Joint::Neck].noise / (first[joint].noise * second[joint].noise);
             weight * (placed_first.1 * first[joint].local) * (placed_second.1 * second[joint].local).transpose()
         };
         let cross = Joint::ALL.into_iter().filter(|&joint| pair.both_see(joint)).map(term).sum();

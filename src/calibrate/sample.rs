@@ -12,8 +12,9 @@ use super::track::Track;
 use crate::camera::Camera;
 use crate::view::View;
 
-/// Instants in a sample of a few seconds.
-const PAIRS: usize = 24;
+/// Instants in a sample, for each second and at most.
+const PAIR_RATE: f64 = 15.0;
+const MOST_PAIRS: f64 = 400.0;
 /// Fewer instants than this tell nothing.
 const LEAST_PAIRS: usize = 5;
 /// A knock turns a camera by a few degrees, and shifts it by a few centimetres.
@@ -28,19 +29,34 @@ pub struct Sample {
 
 impl Sample {
     /// Pairs the raw views of the cameras with these two indices, from a time on the engine's clock.
-    pub fn new<'a>(views: impl Iterator<Item = &'a View> + Clone, cameras: &[Camera], indices: [usize; 2], since: f64) -> Option<Self> {
+    pub fn new<'a>(
+        views: impl Iterator<Item = &'a View> + Clone,
+        cameras: &[Camera],
+        indices: [usize; 2],
+        since: f64,
+    ) -> Option<Self> {
         let [first, second] = indices.map(|index| &cameras[index]);
         let [first_track, second_track] = indices.map(|index| {
             let camera = &cameras[index];
-            let fresh = views.clone().filter(|view| view.size == camera.lens.size && camera.engine_time(view.time) >= since);
+            let fresh =
+                views.clone().filter(|view| view.size == camera.lens.size && camera.engine_time(view.time) >= since);
             Track::new(fresh, index, camera.mirrored)
         });
         let rate = 1.0 + first.time_drift;
-        let clock = Clock { offset: (second.time_offset - first.time_offset) / rate, drift: (second.time_drift - first.time_drift) / rate };
-        let mut pairs = pairs([&first_track?, &second_track?], [&first.lens, &second.lens], clock, PAIRS);
+        let clock = Clock {
+            offset: (second.time_offset - first.time_offset) / rate,
+            drift: (second.time_drift - first.time_drift) / rate,
+        };
+        let tracks = [&first_track?, &second_track?];
+        let count = (tracks[0].seconds() * PAIR_RATE).min(MOST_PAIRS) as usize + 1;
+        let mut pairs = pairs(tracks, [&first.lens, &second.lens], clock, count);
         let stereo = Stereo::new(first.camera_from_world * second.camera_from_world.inverse());
         stereo.untangle(&mut pairs);
-        (pairs.len() >= LEAST_PAIRS).then(|| Self { world_from_first: first.camera_from_world.inverse(), stereo, pairs })
+        (pairs.len() >= LEAST_PAIRS).then(|| Self {
+            world_from_first: first.camera_from_world.inverse(),
+            stereo,
+            pairs,
+        })
     }
 
     /// The seconds that the sample spans.

@@ -94,7 +94,8 @@ impl Session {
         if self.wait() <= 0.0 && now >= self.next_review {
             self.next_review = now + REVIEW_INTERVAL;
             for (camera, coverage) in self.coverage.iter_mut().enumerate() {
-                *coverage = Track::new(self.recent.views(), camera, false).as_ref().map(Coverage::new).unwrap_or_default();
+                *coverage =
+                    Track::new(self.recent.views(), camera, false).as_ref().map(Coverage::new).unwrap_or_default();
             }
         }
     }
@@ -155,7 +156,8 @@ impl Session {
             let Some((sighting, size)) = view.and_then(|view| Some((view.sighting.as_ref()?, view.size))) else {
                 return Some(format!("Camera {name} cannot see you: step into its view"));
             };
-            let outside = |joint| (0..2).any(|axis| !(0.0..size[axis] as f32).contains(&sighting.keypoints[joint].pixel[axis]));
+            let outside =
+                |joint| (0..2).any(|axis| !(0.0..size[axis] as f32).contains(&sighting.keypoints[joint].pixel[axis]));
             let part = [(LeftAnkle, "feet are"), (RightAnkle, "feet are"), (Head, "head is")];
             let (_, part) = part.into_iter().find(|&(joint, _)| outside(joint))?;
             Some(format!("Your {part} out of camera {name}'s view: step away from it"))
@@ -165,19 +167,25 @@ impl Session {
     /// Which hand the first camera sees raised, if just one is. Only the dancer can tell if that is right.
     fn raised_hand(&self) -> Option<String> {
         let sighting = self.recent.last(0)?.sighting.as_ref()?;
-        let raised = |wrist| (sighting.keypoints[wrist].pixel - sighting.keypoints[Head].pixel).dot(&sighting.crop.up) > 0.0;
+        let raised =
+            |wrist| (sighting.keypoints[wrist].pixel - sighting.keypoints[Head].pixel).dot(&sighting.crop.up) > 0.0;
         match (raised(LeftWrist), raised(RightWrist)) {
             (false, true) => Some("That is your right hand: good".to_owned()),
-            (true, false) => Some("That looks like your left hand. If it is your right, start again with --mirror".to_owned()),
+            (true, false) => {
+                Some("That looks like your left hand. If it is your right, start again with --mirror".to_owned())
+            }
             _ => None,
         }
     }
 
     /// What the movement so far lacks.
     fn movement(&self) -> String {
-        let shallowest = self.coverage.iter().zip(&self.request.names).min_by(|a, b| a.0.depth_range.total_cmp(&b.0.depth_range));
+        let shallowest =
+            self.coverage.iter().zip(&self.request.names).min_by(|a, b| a.0.depth_range.total_cmp(&b.0.depth_range));
         match (&self.refusal, shallowest) {
-            _ if self.seconds() < coverage::LEAST_SECONDS => "Walk around the stage, turn, and move your arms and legs".to_owned(),
+            _ if self.seconds() < coverage::LEAST_SECONDS => {
+                "Walk around the stage, turn, and move your arms and legs".to_owned()
+            }
             (Some(refusal), _) => format!("Keep moving: {refusal}"),
             (None, Some((coverage, name))) if coverage.depth_range < DEPTH_RANGE => {
                 format!("Step towards camera {name}, then away from it")

@@ -19,7 +19,16 @@ const CHUNK: i64 = 75;
 /// Two offsets nearer than this many seconds are the same peak.
 const PEAK_WIDTH: f64 = 0.4;
 const JOINTS: [Joint; 11] = [
-    Nose, LeftShoulder, RightShoulder, LeftElbow, RightElbow, LeftWrist, RightWrist, LeftKnee, RightKnee, LeftAnkle,
+    Nose,
+    LeftShoulder,
+    RightShoulder,
+    LeftElbow,
+    RightElbow,
+    LeftWrist,
+    RightWrist,
+    LeftKnee,
+    RightKnee,
+    LeftAnkle,
     RightAnkle,
 ];
 

@@ -56,7 +56,7 @@ impl Dance {
         let mut joints = PerJoint::<Point3<f64>>::default();
         joints[Pelvis] = body * Point3::origin();
         joints[Neck] = joints[Pelvis] + chest * Vector3::z() * bones.torso;
-        joints[Head] = joints[Neck] + chest * size(0.0, 0.0, 0.11);
+        joints[Head] = joints[Neck] + chest * size(0.0, 0.0, 0.094);
         joints[Nose] = joints[Head] + chest * size(0.0, -0.06, 0.0);
         for (side, wave) in [(1.0, 10), (-1.0, 20)] {
             let own = |left: Joint| if side > 0.0 { left } else { left.mirror() };
@@ -143,16 +143,22 @@ pub fn view(dance: &Dance, cameras: &[Camera], index: usize, time: f64) -> View 
     let sighting = || {
         let pelvis = camera.camera_from_world * joints[Pelvis];
         let local_from_camera = UnitQuaternion::rotation_between(&pelvis.coords, &Vector3::z())?;
+        let metre = (camera.lens.focal.x / pelvis.z) as f32;
         let mut keypoints = PerJoint::<Keypoint>::default();
         for (joint, point) in joints.iter() {
             let pixel = camera.project(point)?;
             let local = local_from_camera * (camera.camera_from_world * point - pelvis) * MODEL_HEIGHT / dance.height;
             let belief = if camera.lens.contains(&pixel) { 1.0 } else { 0.0 };
-            keypoints[joint] =
-                Keypoint { pixel: pixel.cast(), local: local.cast(), visibility: belief, peak: 0.9 * belief, spread: 6.0 };
+            keypoints[joint] = Keypoint {
+                pixel: pixel.cast(),
+                local: local.cast(),
+                visibility: belief,
+                peak: 0.8 * belief,
+                spread: 0.04 * metre,
+            };
         }
         let centre = keypoints[Pelvis].pixel;
-        let up = (keypoints[Neck].pixel - centre).normalize() * (camera.lens.focal.x / pelvis.z) as f32;
+        let up = (keypoints[Neck].pixel - centre).normalize() * metre;
         (keypoints[Pelvis].visibility > 0.0).then_some(Sighting { score: 1.0, crop: Crop { centre, up }, keypoints })
     };
     let view = View { camera: index, time, size: camera.lens.size, sighting: sighting() };
@@ -203,6 +209,42 @@ impl Noise {
             for (middle, left) in [(Pelvis, LeftHip), (Neck, LeftShoulder), (Head, LeftEar)] {
                 keypoints[middle].pixel = nalgebra::center(&keypoints[left].pixel, &keypoints[left.mirror()].pixel);
             }
+        }
+    }
+}
+
+/// How far a calibration of two cameras lies from the truth, whatever its origin and heading.
+#[derive(Clone, Copy, Debug)]
+pub struct Errors {
+    /// Of the rotation between the cameras, in degrees.
+    pub rotation: f64,
+    /// Of the second camera's place against the first, as a share of their distance.
+    pub position: f64,
+    /// Of the worse focal length, as a share.
+    pub focal: f64,
+    /// Of up, in degrees.
+    pub tilt: f64,
+    /// Of the first camera's height, in metres.
+    pub height: f64,
+    /// Of the second camera's clock, in seconds.
+    pub offset: f64,
+}
+
+impl Errors {
+    /// Compares the first two cameras of each list.
+    pub fn new(truth: &[Camera], found: &[Camera]) -> Self {
+        let both = [truth, found];
+        let [true_motion, motion] = both.map(|pair| pair[0].camera_from_world * pair[1].camera_from_world.inverse());
+        let [true_up, up] = both.map(|pair| pair[0].camera_from_world * Vector3::z());
+        let focal = |camera: usize| (found[camera].lens.focal.x / truth[camera].lens.focal.x - 1.0).abs();
+        let baseline = true_motion.translation.vector;
+        Self {
+            rotation: true_motion.rotation.angle_to(&motion.rotation).to_degrees(),
+            position: (motion.translation.vector - baseline).norm() / baseline.norm(),
+            focal: focal(0).max(focal(1)),
+            tilt: true_up.angle(&up).to_degrees(),
+            height: (found[0].position().z - truth[0].position().z).abs(),
+            offset: (found[1].time_offset - truth[1].time_offset).abs(),
         }
     }
 }

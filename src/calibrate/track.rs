@@ -2,6 +2,7 @@
 
 use nalgebra::{Point2, Vector2, Vector3};
 
+use super::statistics::median;
 use crate::body::{Joint, PerJoint};
 use crate::view::{Keypoint, Sighting, View};
 
@@ -12,6 +13,14 @@ const KERNEL_FRAMES: f64 = 0.8;
 const KERNEL_FLOOR: f64 = KERNEL_FRAMES / 30.0;
 /// Frames further from an instant than this many kernel widths have no say in it.
 const KERNEL_REACH: f64 = 3.2;
+/// The law of a landmark's error, in halves of the crop's side. Its constants maximise the
+/// likelihood of how far the rays of true cameras miss.
+const USUAL_NOISE: f64 = 0.008;
+const USUAL_SPREAD: f64 = 0.04;
+const DOUBT_GROWTH: f64 = 1.8;
+const HIDDEN_GROWTH: f64 = 0.45;
+/// The share of a landmark's scatter in time that adds to its variance, fitted with that law.
+const SCATTER_SHARE: f64 = 0.4;
 /// Below this score the model doubts that it looks at a person.
 const SCORE_FLOOR: f32 = 0.5;
 
@@ -28,6 +37,12 @@ pub struct Mark {
     pub local: Vector3<f64>,
     /// Whether it lies inside the picture.
     pub inside: bool,
+}
+
+/// The dancer's size in the picture against the model's own 3D skeleton, which no pose changes.
+pub fn pixels_per_metre(marks: &PerJoint<Mark>) -> f64 {
+    let pixels: f64 = marks.0.iter().map(|mark| (mark.pixel - marks[Joint::Pelvis].pixel).norm()).sum();
+    (pixels / marks.0.iter().map(|mark| mark.local.xy().norm()).sum::<f64>().max(1e-6)).max(1.0)
 }
 
 /// The sightings of one camera, in order of time.
@@ -50,7 +65,7 @@ impl Track {
         let sighting = |view: &View| if mirrored { view.mirrored().sighting } else { view.sighting.clone() };
         let same_size = views.into_iter().filter(|view| view.size == size);
         let sightings: Vec<_> = same_size.filter_map(|view| Some((view.time, sighting(view)?))).collect();
-        let interval = super::statistics::median(sightings.windows(2).map(|pair| pair[1].0 - pair[0].0))?;
+        let interval = median(sightings.windows(2).map(|pair| pair[1].0 - pair[0].0))?;
         Some(Self { size, interval, sightings })
     }
 
@@ -92,14 +107,14 @@ impl Track {
                 mark.pixel += weight * point.pixel.coords.cast();
                 mark.velocity += weight * (delay - mean_time) / time_variance * point.pixel.coords.cast();
                 mark.local += weight * point.local.cast();
-                mark.noise += weight * noise(joint, point, sighting);
+                mark.noise += weight * noise(point, sighting);
             }
             mark.pixel -= mark.velocity * mean_time;
             let stray = |delay: f64, sighting: &Sighting| {
                 (sighting.keypoints[joint].pixel.cast() - (mark.pixel + mark.velocity * delay)).norm_squared()
             };
             let scatter: f64 = terms().map(|(weight, delay, sighting)| weight * stray(delay, sighting)).sum();
-            mark.noise = (mark.noise.powi(2) + super::knob("scatter", 1.0) * scatter).sqrt();
+            mark.noise = (mark.noise.powi(2) + SCATTER_SHARE * scatter).sqrt();
             mark.inside = (0..2).all(|axis| (0.0..f64::from(self.size[axis])).contains(&mark.pixel[axis]));
             mark
         }))
@@ -108,29 +123,17 @@ impl Track {
 
 /// Whether a view shows a person, in numbers that can be computed with.
 pub fn is_usable(view: &View) -> bool {
-    let finite = |point: &Keypoint| (point.pixel.coords.sum() + point.local.sum() + point.spread).is_finite();
+    let finite = |point: &Keypoint| {
+        (point.pixel.coords.sum() + point.local.sum() + point.spread + point.peak + point.visibility).is_finite()
+    };
     let sound = |sighting: &Sighting| sighting.score >= SCORE_FLOOR && sighting.keypoints.0.iter().all(finite);
     view.time.is_finite() && view.sighting.as_ref().is_some_and(sound)
 }
 
-/// The expected error of a landmark in pixels.
-fn noise(joint: Joint, point: &Keypoint, sighting: &Sighting) -> f64 {
-    use super::knob;
-    use Joint::*;
-    let pixels_per_metre = f64::from(sighting.crop.up.norm()).max(1.0);
-    let metres = match joint.min(joint.mirror()) {
-        Nose => knob("nose", 0.012),
-        LeftEar | Head => knob("ear", 0.012),
-        LeftShoulder | Neck => knob("shoulder", 0.012),
-        LeftElbow => knob("elbow", 0.012),
-        LeftWrist => knob("wrist", 0.012),
-        LeftIndex | LeftPinky => knob("hand", 0.02),
-        LeftHip | Pelvis => knob("hip", 0.02),
-        LeftKnee => knob("knee", 0.015),
-        LeftAnkle => knob("ankle", 0.012),
-        LeftHeel => knob("heel", 0.015),
-        _ => knob("toe", 0.015),
-    };
-    let hidden = 1.0 + knob("vis", 1.0) * f64::from(1.0 - point.visibility);
-    metres * pixels_per_metre * hidden * (1.0 + knob("peak", 0.0) * f64::from(1.0 - point.peak))
+/// The expected error of a landmark in pixels. It is the same law for every landmark.
+fn noise(point: &Keypoint, sighting: &Sighting) -> f64 {
+    let crop = f64::from(sighting.crop.up.norm()).max(1.0);
+    let (blur, doubt) = (f64::from(point.spread) / crop / USUAL_SPREAD, f64::from(1.0 - point.peak.clamp(0.0, 1.0)));
+    let hidden = f64::from(1.0 - point.visibility.clamp(0.0, 1.0));
+    USUAL_NOISE * crop * blur.clamp(0.5, 4.0).powi(2) * (DOUBT_GROWTH * doubt + HIDDEN_GROWTH * hidden).exp()
 }

@@ -87,7 +87,11 @@ impl fmt::Display for Verdict {
             }
         }
         let [foot_gap, ray_gap] = [self.foot_gap, self.ray_gap].map(|metres| metres * 1e3);
-        writeln!(out, "  Floor: level to ± {:.1}°, with the feet typically {foot_gap:.0} mm from it", self.tilt_deviation)?;
+        writeln!(
+            out,
+            "  Floor: level to ± {:.1}°, with the feet typically {foot_gap:.0} mm from it",
+            self.tilt_deviation
+        )?;
         writeln!(out, "  Scale: ± {:.0} %, if the dancer's height is right", self.scale_deviation * 100.0)?;
         write!(out, "  Fit: the cameras' rays typically pass {ray_gap:.0} mm apart")?;
         self.advice.iter().chain(&self.notes).try_for_each(|line| write!(out, "\n  - {line}"))

@@ -43,7 +43,8 @@ fn ours_reads_back_whole_even_with_a_byte_order_mark_and_crlf() {
     write(&path, &calibration).unwrap();
     let text = std::fs::read_to_string(&path).unwrap();
     std::fs::write(&path, format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
-    let mut found = read(&path).unwrap().calibration(&feeds(&[&calibration.cameras[0].name, "b"], [1280, 720])).unwrap();
+    let mut found =
+        read(&path).unwrap().calibration(&feeds(&[&calibration.cameras[0].name, "b"], [1280, 720])).unwrap();
     for (found, saved) in found.cameras.iter_mut().zip(&calibration.cameras) {
         assert!((found.camera_from_world.to_matrix() - saved.camera_from_world.to_matrix()).amax() < 1e-12);
         found.camera_from_world = saved.camera_from_world;
