@@ -16,15 +16,15 @@ const SIZE: usize = 3 * COUNT;
 const COAST: f64 = 0.3;
 /// Random changes of velocity at rest, in m/s per √s, of the whole body, of the chest and pelvis,
 /// and of a limb's root, middle and end.
-const BODY_NOISE: f64 = 0.3;
-const GIRDLE_NOISE: f64 = 0.15;
-const ROOT_NOISE: f64 = 0.1;
-const MIDDLE_NOISE: f64 = 0.3;
-const END_NOISE: f64 = 0.4;
+const BODY_NOISE: f64 = 0.75;
+const GIRDLE_NOISE: f64 = 0.38;
+const ROOT_NOISE: f64 = 0.25;
+const MIDDLE_NOISE: f64 = 0.75;
+const END_NOISE: f64 = 1.0;
 /// What each m/s of a part's own speed adds to those.
-const BODY_AGILITY: f64 = 0.8;
-const ROOT_AGILITY: f64 = 1.0;
-const LIMB_AGILITY: f64 = 1.5;
+const BODY_AGILITY: f64 = 1.44;
+const ROOT_AGILITY: f64 = 1.8;
+const LIMB_AGILITY: f64 = 2.7;
 /// The share of a joint's acceleration that the next joint takes on; a foot often stays behind.
 const ARM_INHERITS: f64 = 1.0;
 const LEG_INHERITS: f64 = 0.7;

@@ -11,6 +11,7 @@ use crate::body::BoneLengths;
 
 /// The residual, in standard deviations, at which a landmark's weight has halved.
 const OUTLIER: f64 = 2.5;
+const TAIL: f64 = 0.5;
 /// How much the prediction's own variance excuses a residual.
 const EXCUSE: f64 = 1.0;
 /// How many times worse a landmark outside the picture is.
@@ -34,7 +35,7 @@ const RESTING: [f64; 2] = [0.3, 1.5];
 
 /// The weight of a residual under a Cauchy loss, from its square and its variance.
 fn robust(squared: f64, variance: f64) -> f64 {
-    1.0 / (1.0 + squared / (variance * OUTLIER * OUTLIER))
+    (1.0 + squared / (variance * OUTLIER * OUTLIER)).powf(-TAIL)
 }
 
 /// Pulls each joint towards its ray, with a weight that is strong across the ray and nil along it.

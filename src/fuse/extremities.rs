@@ -3,7 +3,7 @@
 //! Their landmarks are too noisy to move the limbs, so each is filtered as an offset from its
 //! limb's end, and the offsets only turn a shape of fixed size.
 
-use nalgebra::{Matrix3, Point3, Rotation3, Vector3};
+use nalgebra::{Matrix3, Point3, UnitQuaternion, Vector3};
 
 use super::limbs::{ANKLE, HIP, JOINTS, Points, SHOULDER, SIDES, WRIST, across, direction, middle, spine};
 use super::observation::Observation;
@@ -131,7 +131,7 @@ impl Extremities {
     fn carried(&self, points: &Points) -> [Vector3<f64>; MARKS.len()] {
         let mut offsets = self.offsets;
         let mut turn = |marks: std::ops::Range<usize>, axis: &dyn Fn(&Points) -> Vector3<f64>| {
-            let rotation = Rotation3::rotation_between(&axis(&self.points), &axis(points)).unwrap_or_default();
+            let rotation = UnitQuaternion::rotation_between(&axis(&self.points), &axis(points)).unwrap_or_default();
             offsets[marks].iter_mut().for_each(|offset| *offset = rotation * *offset);
         };
         turn(0..3, &spine);

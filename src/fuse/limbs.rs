@@ -97,7 +97,7 @@ pub fn direction(vector: Vector3<f64>) -> Vector3<f64> {
 
 /// The points as one column.
 pub fn stack(points: &Points) -> DVector<f64> {
-    DVector::from_iterator(3 * COUNT, points.iter().flatten().copied())
+    DVector::from_column_slice(points.map(<[f64; 3]>::from).as_flattened())
 }
 
 /// The points of a column.

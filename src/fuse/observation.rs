@@ -1,6 +1,6 @@
 //! A view turned into rays in the world, each with how far it can be trusted.
 
-use nalgebra::{Matrix3, Point2, Rotation3, Vector3};
+use nalgebra::{Matrix3, Point2, UnitQuaternion, Vector3};
 
 use super::Terms;
 use super::limbs::{self, ramp};
@@ -75,8 +75,8 @@ impl Observation {
 
         let (focal, width) = (camera.lens.focal.mean(), 2.0 * f64::from(sighting.crop.up.norm()));
         let sight = camera.lens.unproject(&pixel(&sighting.keypoints[Joint::Pelvis]));
-        let world_from_local = camera.camera_from_world.rotation.inverse().to_rotation_matrix()
-            * Rotation3::rotation_between(&Vector3::z(), &sight)?;
+        let world_from_local = camera.camera_from_world.rotation.inverse()
+            * UnitQuaternion::rotation_between(&Vector3::z(), &sight)?;
         let rays = PerJoint::from_fn(|joint| {
             let point = &sighting.keypoints[joint];
             let error =

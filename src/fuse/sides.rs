@@ -12,9 +12,9 @@ use crate::body::Joint;
 /// The error in metres below which a landmark fits either side equally.
 const FIT_ERROR: f64 = 0.03;
 /// How much better, in log-likelihood, the arms or the legs must fit when exchanged.
-const EXCHANGE_COST: f64 = 2.0;
+const EXCHANGE_COST: f64 = 5.0;
 /// The same for the whole body, as when the model mistakes front for back.
-const TURN_COST: f64 = 2.5;
+const TURN_COST: f64 = 6.0;
 /// Seconds over which votes are remembered.
 const MEMORY: f64 = 0.3;
 /// The mean vote, from −1 to 1, below which the pose is turned round.

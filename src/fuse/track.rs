@@ -19,7 +19,6 @@ const STRANGER: f64 = 0.3;
 const LEAD: f64 = 0.0;
 /// The most seconds that one view stands for.
 const LONGEST_STEP: f64 = 0.1;
-const PASSES: f64 = 2.0;
 
 /// The last view that a camera contributed.
 #[derive(Clone)]
@@ -163,22 +162,15 @@ impl Track {
         settings: &Settings,
     ) -> Option<()> {
         let information = solver::invert(&self.belief.positions)?;
-        let offsets = self.offsets(lengths, settings);
-        let pass = |about: &Points| {
-            let mut cost = Cost::new(about, &self.belief.points, &information);
-            costs::rays(&mut cost, observation, &offsets, &variances);
-            if observation.has_depth {
-                costs::depths(&mut cost, observation, &lengths.bones);
-            }
-            costs::torso(&mut cost, &lengths.bones);
-            costs::limits(&mut cost, &lengths.bones, self.extremities.feet());
-            costs::rest(&mut cost, &lengths.bones, self.seen.map(|seen| self.time - seen));
-            cost.minimise(&bones(&lengths.bones))
-        };
-        let mut solution = pass(&self.belief.points)?;
-        for _ in 1..PASSES as usize {
-            solution = pass(&solution.points)?;
+        let mut cost = Cost::new(&self.belief.points, &information);
+        costs::rays(&mut cost, observation, &self.offsets(lengths, settings), &variances);
+        if observation.has_depth {
+            costs::depths(&mut cost, observation, &lengths.bones);
         }
+        costs::torso(&mut cost, &lengths.bones);
+        costs::limits(&mut cost, &lengths.bones, self.extremities.feet());
+        costs::rest(&mut cost, &lengths.bones, self.seen.map(|seen| self.time - seen));
+        let solution = cost.minimise(&bones(&lengths.bones))?;
         self.belief.correct(&information, solution);
         Some(())
     }
