@@ -41,7 +41,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn file(path: &Path) -> Result<Self> {
-        ensure!(!std::fs::metadata(path)?.is_dir(), "it is a folder, not a video");
+        check_file(path)?;
         // The prefix keeps a name with a colon from being read as a protocol.
         let mut input = OsString::from("file:");
         input.push(path);
@@ -166,6 +166,18 @@ impl Timeline {
         };
         *self.latest.insert(time)
     }
+}
+
+pub fn check_file(path: &Path) -> Result<()> {
+    ensure!(!std::fs::metadata(path)?.is_dir(), "it is a folder, not a video");
+    Ok(())
+}
+
+/// Starts ffmpeg and ends it at once, before it spends 50 ms loading its libraries.
+pub fn check_installed() -> Result<()> {
+    let mut child = command().arg("-version").stdout(Stdio::null()).spawn().map_err(explain)?;
+    child.kill().and_then(|()| child.wait())?;
+    Ok(())
 }
 
 /// The version of the ffmpeg that would be used.

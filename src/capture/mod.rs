@@ -82,6 +82,8 @@ pub struct Feed {
     frames: Vec<Arc<Frame>>,
     /// The frame before it is turned or flipped.
     unoriented: Frame,
+    /// Seconds added to every frame's time.
+    start: f64,
 }
 
 impl Feed {
@@ -94,7 +96,12 @@ impl Feed {
             Source::Stream(url) => ffmpeg::Decoder::stream(url).map(Reader::Ffmpeg),
         };
         let reader = reader.with_context(|| format!("cannot open {}", settings.source))?;
-        Ok(Self { reader, settings: settings.clone(), frames: Vec::new(), unoriented: blank() })
+        Ok(Self { reader, settings: settings.clone(), frames: Vec::new(), unoriented: blank(), start: 0.0 })
+    }
+
+    /// Gives a file's first frame this time in place of zero.
+    pub fn start_at(&mut self, time: f64) {
+        self.start = time;
     }
 
     /// Waits for the next frame; none at the end of a file.
@@ -115,6 +122,7 @@ impl Feed {
         if !as_it_comes {
             orient::orient(&self.unoriented, rotation, mirror, frame);
         }
+        frame.time += self.start;
         self.frames.push(shared.clone());
         Ok(Some(shared))
     }

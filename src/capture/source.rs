@@ -4,13 +4,16 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+
+use super::{Device, ffmpeg, webcam};
 
 const SCHEMES: [&str; 4] = ["rtsp", "rtsps", "http", "https"];
 
 /// Where frames come from. It displays without a stream's password, and is stored whole.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[serde(try_from = "Written", into = "String")]
 pub enum Source {
     /// A webcam, by the index or name that [`devices`](super::devices) gives, or its path in `/dev`.
     Device(String),
@@ -43,13 +46,32 @@ impl Source {
         }
     }
 
+    /// Whether it is a URL that may hold a password.
+    pub fn has_secret(&self) -> bool {
+        matches!(self, Self::Stream(url) if url.contains(['@', '?']))
+    }
+
     /// The same source, with a webcam that is plugged in given by its stable name, since its index
     /// changes when it is plugged in again.
     pub fn pinned(&self) -> Self {
-        match self {
-            Self::Device(name) => super::webcam::find(name).map_or(self.clone(), |device| Self::Device(device.name)),
-            _ => self.clone(),
-        }
+        self.device().map_or_else(|_| self.clone(), |device| Self::Device(device.name))
+    }
+
+    /// The webcam, if this is one and it is plugged in.
+    pub fn device(&self) -> Result<Device> {
+        let Self::Device(name) = self else { bail!("{self} is not a webcam") };
+        webcam::find(name).with_context(|| format!("cannot open {self}"))
+    }
+
+    /// Refuses a source that waiting will not bring: a file that is missing, or anything that needs
+    /// ffmpeg where that is missing.
+    pub fn check(&self) -> Result<()> {
+        let check = || match self {
+            Self::Device(_) => Ok(()),
+            Self::File(path) => ffmpeg::check_file(path).and_then(|()| ffmpeg::check_installed()),
+            Self::Stream(_) => ffmpeg::check_installed(),
+        };
+        check().with_context(|| format!("cannot open {self}"))
     }
 }
 
@@ -80,11 +102,22 @@ impl FromStr for Source {
     }
 }
 
-impl TryFrom<String> for Source {
+/// A source in a config file, where an index needs no quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a camera's index or name, a video file, or a URL")]
+enum Written {
+    Index(u32),
+    Text(String),
+}
+
+impl TryFrom<Written> for Source {
     type Error = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+    fn try_from(written: Written) -> Result<Self, String> {
+        match written {
+            Written::Index(index) => Ok(Self::Device(index.to_string())),
+            Written::Text(text) => text.parse(),
+        }
     }
 }
 

@@ -1,0 +1,47 @@
+//! What a config says about the dancer and the cameras' geometry.
+
+use anyhow::Result;
+use tracing::warn;
+
+use crate::body::Dancer;
+use crate::calibrate::{Calibration, Request};
+use crate::config::Config;
+use crate::formats::calibration::{self, Feed};
+
+/// A height that differs by more than this many metres is another dancer's.
+const SAME_HEIGHT: f64 = 0.02;
+
+/// The config's dancer, given the one whom the calibration measured.
+pub fn dancer(config: &Config, measured: Dancer) -> Result<Dancer> {
+    let saved = config.dancer.as_deref().map_or(Ok(measured), calibration::read_dancer)?;
+    let Some(height) = config.height else { return Ok(saved) };
+    let is_same = saved.height.is_some_and(|saved| (saved - height).abs() <= SAME_HEIGHT);
+    Ok(Dancer { height: Some(height), lengths: saved.lengths.filter(|_| is_same) })
+}
+
+/// The config's calibration, if it has one, for frames of these sizes. Cameras past the end of
+/// `sizes` keep the size in the file.
+pub fn calibration(config: &Config, sizes: &[[u32; 2]]) -> Result<Option<Calibration>> {
+    let Some(path) = config.calibration.as_deref().filter(|_| !config.cameras.is_empty()) else { return Ok(None) };
+    let calibration = calibration::read(path)?.calibration(&feeds(config, sizes))?;
+    Ok(Some(Calibration { dancer: dancer(config, calibration.dancer)?, ..calibration }))
+}
+
+/// What is known before the cameras are calibrated.
+pub fn request(config: &Config, sizes: &[[u32; 2]]) -> Result<Request> {
+    let read_lenses = |path| calibration::read(path)?.lenses(&feeds(config, sizes));
+    let lenses = config.lenses.as_deref().map(read_lenses).transpose()?;
+    let dancer = dancer(config, Dancer::default())?;
+    Ok(Request { names: config.names(), lenses, dancer, live: config.is_live() })
+}
+
+/// Says so if a calibration will rest on a guessed height.
+pub fn mention_assumed_height(request: &Request) {
+    if request.dancer.height.is_none() {
+        warn!("assuming that the dancer is {:.2} m tall; give --height for a true scale", Dancer::ASSUMED_HEIGHT);
+    }
+}
+
+fn feeds(config: &Config, sizes: &[[u32; 2]]) -> Vec<Feed> {
+    config.names().into_iter().enumerate().map(|(index, name)| Feed { name, size: sizes.get(index).copied() }).collect()
+}
