@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -34,6 +34,28 @@ pub fn read_text(path: &Path, limit_mb: u64) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!malformed, "cannot read {}: it is not UTF-8 text; save it as UTF-8", path.display());
     Ok(text.into_owned())
+}
+
+/// Checks, before any long work, that a file can be written and is not one of the inputs.
+pub fn check_output(path: &Path, inputs: &[&Path]) -> Result<()> {
+    let check = || {
+        ensure!(!path.is_dir(), "it is a folder");
+        let is_same = |input: &&Path| matches!((input.canonicalize(), path.canonicalize()), (Ok(a), Ok(b)) if a == b);
+        ensure!(!inputs.iter().any(is_same), "it is an input");
+        tempfile::tempfile_in(nearest_folder(path)?)?;
+        Ok(())
+    };
+    check().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The nearest folder above a file that exists already.
+pub fn nearest_folder(path: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(path)?
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.exists())
+        .context("it has no folder")?
+        .into())
 }
 
 /// Writes a file whole or not at all, creating its folder if needed.

@@ -48,30 +48,18 @@ impl Files {
     pub fn create(outputs: &[PathBuf], inputs: &[&Path]) -> Result<Self> {
         let mut files = Self { outputs: Vec::new(), footage: None };
         for path in outputs {
-            files.add(path, inputs).with_context(|| format!("cannot write {}", path.display()))?;
+            let Some(&(_, format)) = EXTENSIONS.iter().find(|(extension, _)| *extension == file::extension(path))
+            else {
+                let known = EXTENSIONS.map(|(extension, _)| extension).join(", .");
+                bail!("cannot write {}: its extension must be one of .{known}", path.display());
+            };
+            file::check_output(path, inputs)?;
+            if format == Format::Rrd {
+                files.footage = Some(Mutex::new(Ok(Footage::new(&file::nearest_folder(path)?)?)));
+            }
+            files.outputs.push((path.clone(), format));
         }
         Ok(files)
-    }
-
-    fn add(&mut self, path: &Path, inputs: &[&Path]) -> Result<()> {
-        let Some(&(_, format)) = EXTENSIONS.iter().find(|(extension, _)| *extension == file::extension(path)) else {
-            bail!("its extension must be one of .{}", EXTENSIONS.map(|(extension, _)| extension).join(", ."));
-        };
-        ensure!(!path.is_dir(), "it is a folder");
-        if let Ok(existing) = path.canonicalize() {
-            ensure!(
-                !inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)),
-                "it is an input"
-            );
-        }
-        let absolute = std::path::absolute(path)?;
-        let folder = absolute.ancestors().skip(1).find(|folder| folder.exists()).context("it has no folder")?;
-        let footage = Footage::new(folder)?;
-        if format == Format::Rrd {
-            self.footage = Some(Mutex::new(Ok(footage)));
-        }
-        self.outputs.push((path.into(), format));
-        Ok(())
     }
 
     /// Whether any of the formats shows an avatar.

@@ -4,10 +4,12 @@ mod journal;
 mod read;
 mod recorder;
 mod schema;
+mod solve;
 mod stored;
 
 pub use read::{read, read_pictures};
 pub use recorder::{Options, Recorder};
+pub use solve::{Cameras, Edit};
 
 use crate::body::{Dancer, Skeleton};
 use crate::camera::Camera;

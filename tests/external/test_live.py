@@ -8,11 +8,12 @@ import time
 
 import numpy as np
 import pytest
-import readers
 from mcap.reader import make_reader
 from mcap_protobuf.decoder import DecoderFactory
 from pythonosc.osc_packet import OscPacket
 from scipy.spatial.transform import Rotation
+
+import readers
 
 CENTIMETRE = 0.01
 

@@ -1,0 +1,140 @@
+//! A take's motion: as it was fused in the show, or solved again from the keypoints.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use tracing::info;
+
+use super::{Setup, Take};
+use crate::body::{Dancer, Skeleton};
+use crate::calibrate::{self, Calibration, Collector, Request};
+use crate::formats::calibration::{self, Feed};
+use crate::fuse::{self, Fuser};
+use crate::output::Tracked;
+use crate::view::View;
+
+/// Seconds of views on each side of the rows, in which the solver settles.
+const MARGIN: f64 = 3.0;
+/// Sightings, about three seconds' worth, from which another tool's world is levelled.
+const LEVELLING_SIGHTINGS: usize = 180;
+/// Times within this many seconds of a cut are on it.
+const SLACK: f64 = 1e-6;
+
+/// Which calibration to solve with.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Cameras {
+    /// The show's, with its changes.
+    #[default]
+    Recorded,
+    /// The one in this file.
+    File(PathBuf),
+    /// A new one, from all the dancing in the take.
+    Solved,
+}
+
+/// What to make of a take.
+#[derive(Clone, Debug, Default)]
+pub struct Edit {
+    /// Where to start, in seconds from the first frame.
+    pub start: f64,
+    /// Where to end, likewise.
+    pub end: Option<f64>,
+    /// Whether to solve again, with each frame seeing the frames after it too.
+    pub smooth: bool,
+    /// Any but the show's own calibration also solves again.
+    pub cameras: Cameras,
+}
+
+impl Take {
+    /// The edited motion, and the time in the take at which its clock starts.
+    pub fn motion(&self, edit: &Edit) -> Result<(Tracked, f64)> {
+        // Before the show had a dancer, the first camera's frames are rows too, and empty ones.
+        let solved_from = self.skeletons.first().map_or(f64::INFINITY, |skeleton| skeleton.time);
+        let early =
+            self.views.iter().filter(|view| view.camera == 0).take_while(|view| view.time < solved_from - SLACK);
+        let early = early.map(|view| (view.time, None));
+        let rows: Vec<_> = early.chain(self.skeletons.iter().map(|skeleton| (skeleton.time, Some(skeleton)))).collect();
+        let (first, last) = rows.first().zip(rows.last()).map(|(a, b)| (a.0, b.0)).context("it holds no frames")?;
+        let wanted = first + edit.start - SLACK..=first + edit.end.unwrap_or(f64::INFINITY) + SLACK;
+        let (times, recorded): (Vec<f64>, Vec<_>) = rows.into_iter().filter(|(time, _)| wanted.contains(time)).unzip();
+        let origin =
+            *times.first().with_context(|| format!("no frame lies in that part; it lasts {:.2} s", last - first))?;
+
+        let setups = self.setups(&edit.cameras)?;
+        ensure!(!setups.is_empty(), "its cameras were never calibrated; give --recalibrate or --calibration");
+        let mut skeletons: Vec<_> = if edit.smooth || edit.cameras != Cameras::Recorded {
+            self.solve(&setups, &times, edit.smooth)
+        } else {
+            recorded.into_iter().map(Option::<&Skeleton>::cloned).collect()
+        };
+        skeletons.iter_mut().flatten().for_each(|skeleton| skeleton.time -= origin);
+        let setup = &setups[setups.partition_point(|setup| setup.time <= origin).saturating_sub(1)];
+        let times = times.into_iter().map(|time| time - origin).collect();
+        Ok((Tracked { times, skeletons, cameras: setup.cameras.clone() }, origin))
+    }
+
+    fn setups(&self, cameras: &Cameras) -> Result<Vec<Setup>> {
+        let dancer = self.setups.last().map_or_else(Dancer::default, |setup| setup.dancer);
+        let Calibration { cameras, dancer, .. } = match cameras {
+            Cameras::Recorded => return Ok(self.setups.clone()),
+            Cameras::File(path) => {
+                let mut read = calibration::read(path)?.calibration(&self.feeds())?;
+                read.dancer = Some(read.dancer).filter(|own| *own != Dancer::default()).unwrap_or(dancer);
+                let seen = self.views.iter().filter(|view| view.sighting.is_some()).take(LEVELLING_SIGHTINGS);
+                if read.needs_levelling() { calibrate::adopt(&read, &seen.cloned().collect::<Vec<_>>()) } else { read }
+            }
+            Cameras::Solved => {
+                let names: Vec<_> = self.feeds().into_iter().map(|feed| feed.name).collect();
+                ensure!(names.len() >= 2, "calibrating takes two cameras, and it has {}", names.len());
+                let mut collector = Collector::new(names.len());
+                self.views.iter().for_each(|view| collector.push(view));
+                let request = Request { names, dancer: Dancer { lengths: None, ..dancer }, ..Request::default() };
+                let solution = calibrate::solve(&collector.views(), &request)?;
+                info!("{}", solution.verdict);
+                solution.calibration
+            }
+        };
+        Ok(vec![Setup { time: 0.0, cameras, dancer }])
+    }
+
+    fn feeds(&self) -> Vec<Feed> {
+        let known = self.setups.last().map_or(&[][..], |setup| &setup.cameras);
+        let count = self.views.iter().map(|view| view.camera + 1).fold(known.len(), usize::max);
+        let feed = |index: usize| Feed {
+            name: known.get(index).map_or_else(|| format!("camera {}", index + 1), |camera| camera.name.clone()),
+            size: self.views.iter().find(|view| view.camera == index).map(|view| view.size),
+        };
+        (0..count).map(feed).collect()
+    }
+
+    /// The dancer at these times, each solved with the setup that held then.
+    fn solve(&self, setups: &[Setup], mut times: &[f64], smooth: bool) -> Vec<Option<Skeleton>> {
+        let mut skeletons = Vec::with_capacity(times.len());
+        for (index, setup) in setups.iter().enumerate() {
+            let until = setups.get(index + 1).map_or(f64::INFINITY, |next| next.time);
+            let own;
+            (own, times) = times.split_at(times.partition_point(|&time| time < until));
+            let Some((first, last)) = own.first().zip(own.last()) else { continue };
+            // Views from before a camera moved, or after, do not fit this setup.
+            let since = if index == 0 { f64::NEG_INFINITY } else { setup.time - SLACK };
+            let span = (first - MARGIN).max(since)..(last + MARGIN).min(until);
+            let time =
+                |view: &View| setup.cameras.get(view.camera).map_or(f64::NAN, |camera| camera.engine_time(view.time));
+            let mut views: Vec<View> = self.views.iter().filter(|view| span.contains(&time(view))).cloned().collect();
+            views.sort_by_cached_key(|view| (time(view) * 1e9) as i64);
+            if smooth {
+                skeletons.extend(fuse::smooth(&setup.cameras, setup.dancer, &Default::default(), &views, own));
+            } else {
+                let mut fuser = Fuser::new(setup.cameras.clone(), setup.dancer, Default::default());
+                let mut views = views.iter().peekable();
+                for &row in own {
+                    while let Some(view) = views.next_if(|view| time(view) <= row + SLACK) {
+                        fuser.push(view);
+                    }
+                    skeletons.push(fuser.predict(row));
+                }
+            }
+        }
+        skeletons
+    }
+}
