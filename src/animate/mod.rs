@@ -14,6 +14,8 @@ mod recognise;
 mod retarget;
 mod rotation;
 mod skin;
+#[cfg(test)]
+mod tests;
 mod track;
 mod transfer;
 mod twist;

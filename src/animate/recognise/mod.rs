@@ -78,7 +78,7 @@ fn path(avatar: &Avatar, top: usize, bottom: usize) -> Vec<usize> {
     path
 }
 
-/// Fills the gaps among hips, spine, collarbones and neck from where the limbs and head meet.
+/// Fills the gaps among hips, spine, collarbones, neck and head from where the limbs meet.
 /// Names say little here: `Spine` is the first bone of one rig's back, and another's pelvis.
 fn add_trunk(avatar: &Avatar, cast: &mut Cast) -> Option<()> {
     let fork = |left: Bone, right: Bone| avatar.common_ancestor(cast[left]?, cast[right]?);
@@ -95,7 +95,8 @@ fn add_trunk(avatar: &Avatar, cast: &mut Cast) -> Option<()> {
     for (shoulder, arm) in SHOULDERS.into_iter().zip(ARMS) {
         found[shoulder] = first_below_chest(cast[arm.upper]);
     }
-    found[Bone::Neck] = first_below_chest(cast[Bone::Head]);
+    found[Bone::Head] = cast[Bone::Head].or_else(|| structure::head(avatar, cast, chest));
+    found[Bone::Neck] = first_below_chest(found[Bone::Head]);
     *cast = PerBone::from_fn(|bone| cast[bone].or(found[bone].filter(|&node| !cast.0.contains(&Some(node)))));
     Some(())
 }

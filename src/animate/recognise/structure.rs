@@ -3,37 +3,56 @@
 use nalgebra::{Point3, Vector3};
 
 use super::{Cast, path};
-use crate::animate::limb::{ARMS, LEGS, TOES};
+use crate::animate::limb::{ARMS, LEGS, LIMBS, TOES};
 use crate::avatar::Avatar;
-use crate::body::Bone;
 
 /// How far from mirror images the two sides may be, as a share of the rig's height.
 const ASYMMETRY: f32 = 0.05;
+/// How far from the middle a head may be, as a share of the width of the shoulders.
+const MIDLINE: f32 = 0.05;
 
-/// The limbs and head, if the rig has two like legs below and two like arms above.
+/// The limbs, if the rig has two like legs below and two like arms above.
 pub fn cast(avatar: &Avatar) -> Option<Cast> {
-    // How much skin each bone moves, with the bones that hang from it. Controls move none.
-    let mut own = vec![if avatar.skin.is_empty() { 1.0 } else { 0.0 }; avatar.bones.len()];
-    for binding in &avatar.skin {
-        binding.bones.iter().zip(binding.weights).for_each(|(&bone, weight)| own[usize::from(bone)] += weight);
-    }
-    let mut carried = own.clone();
-    for (node, bone) in avatar.bones.iter().enumerate().rev() {
-        bone.parent.inspect(|&parent| carried[parent] += carried[node]);
-    }
-    let body = Body { avatar, nodes: (0..own.len()).filter(|&node| carried[node] > 0.0).collect(), own };
+    let body = Body::new(avatar);
     [Vector3::x(), Vector3::y()].into_iter().find_map(|across| body.cast(across))
+}
+
+/// The head of a rig whose limbs are known: on the way from the chest to the highest bone on the
+/// midline, the one with the most skin. Among equals it is the second, which follows the neck.
+pub fn head(avatar: &Avatar, cast: &Cast, chest: usize) -> Option<usize> {
+    let body = Body::new(avatar);
+    let [left, right, left_hip, right_hip] = LIMBS.map(|limb| cast[limb.upper].map(|node| body.at(node).coords));
+    let (across, up) = (left? - right?, left? + right? - left_hip? - right_hip?);
+    let crown = body.best(|node| {
+        let offset = body.at(node) - body.at(chest);
+        let central = offset.dot(&across).abs() < MIDLINE * across.norm_squared();
+        (central && avatar.common_ancestor(node, chest) == Some(chest)).then(|| offset.dot(&up))
+    })?;
+    let neck = path(avatar, chest, crown).into_iter().enumerate();
+    neck.max_by_key(|&(index, node)| (body.own[node] as u32, index == 1)).map(|(_, node)| node)
 }
 
 struct Body<'a> {
     avatar: &'a Avatar,
-    /// The bones that move skin.
+    /// The bones that move skin, or carry one that does. Controls do neither.
     nodes: Vec<usize>,
     /// The weight that each bone has itself.
     own: Vec<f32>,
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
+    fn new(avatar: &'a Avatar) -> Self {
+        let mut own = vec![if avatar.skin.is_empty() { 1.0 } else { 0.0 }; avatar.bones.len()];
+        for binding in &avatar.skin {
+            binding.bones.iter().zip(binding.weights).for_each(|(&bone, weight)| own[usize::from(bone)] += weight);
+        }
+        let mut carried = own.clone();
+        for (node, bone) in avatar.bones.iter().enumerate().rev() {
+            bone.parent.inspect(|&parent| carried[parent] += carried[node]);
+        }
+        Self { avatar, nodes: (0..own.len()).filter(|&node| carried[node] > 0.0).collect(), own }
+    }
+
     fn at(&self, node: usize) -> Point3<f32> {
         self.avatar.bones[node].position()
     }
@@ -83,14 +102,6 @@ impl Body<'_> {
                 cast[bone] = Some(node);
             }
         }
-        let central = |node: usize| node > chest && aside(node).abs() < 0.02 * height;
-        let crown = self.best(|node| {
-            (central(node) && self.avatar.common_ancestor(node, chest) == Some(chest)).then(|| self.at(node).z)
-        });
-        let neck = crown.map_or(Vec::new(), |crown| path(self.avatar, chest, crown));
-        // The head is the bone with the most skin; among equals, the second, which follows the neck.
-        let rank = |&(index, &node): &(usize, &usize)| (self.own[node] as u32, index == 1);
-        cast[Bone::Head] = neck.iter().enumerate().max_by_key(rank).map(|(_, &node)| node);
         Some(cast)
     }
 

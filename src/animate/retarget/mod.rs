@@ -11,7 +11,7 @@ use self::limbs::Roll;
 use super::footing::{Footing, Step};
 use super::humanoid::{HumanPose, Humanoid, NotHumanoid, Stance};
 use super::limb::{ARMS, LEGS};
-use super::rotation::{TINY, approach};
+use super::rotation::approach;
 use crate::avatar::Avatar;
 use crate::body::{Joint, PerJoint, Skeleton};
 use crate::motion::Pose;
@@ -20,6 +20,9 @@ use crate::motion::Pose;
 const LONGEST_GAP: f64 = 1.0;
 /// Seconds over which the dancer's leg length is averaged, so that refining it makes no jump.
 const SIZE_SECONDS: f32 = 2.0;
+/// Metres beyond which a joint is on no stage, and below which a leg is no dancer's.
+const FARTHEST: f32 = 1000.0;
+const SHORTEST_LEG: f32 = 0.05;
 /// A standing person's ankle height, in leg lengths.
 const ANKLE_HEIGHT: f32 = 0.09;
 
@@ -84,8 +87,7 @@ impl Retargeter {
     /// Poses the avatar. A skeleton without a size or with a broken number repeats the last pose.
     pub fn pose(&mut self, skeleton: &Skeleton, pose: &mut Pose) {
         let joints = Joints(PerJoint::from_fn(|joint| skeleton.joints[joint].cast()));
-        let finite = joints.0.iter().all(|(_, point)| point.coords.norm_squared().is_finite());
-        if finite && joints.leg_length() > TINY {
+        if joints.0.iter().all(|(_, point)| point.coords.norm() < FARTHEST) && joints.leg_length() > SHORTEST_LEG {
             let elapsed = self.time.replace(skeleton.time).map(|last| skeleton.time - last);
             let elapsed = elapsed.filter(|elapsed| (0.0..LONGEST_GAP).contains(elapsed));
             self.advance(&joints, skeleton.planted, elapsed.map_or(f32::INFINITY, |elapsed| elapsed as f32));
@@ -115,7 +117,7 @@ impl Retargeter {
 
         self.dancer_leg += (joints.leg_length() - self.dancer_leg) * approach(elapsed, SIZE_SECONDS);
         let leg = self.humanoid.leg_length();
-        let scale = leg / self.dancer_leg.max(TINY);
+        let scale = leg / self.dancer_leg;
         let taller_ankle = self.humanoid.rest[LEGS[0].end].z - ANKLE_HEIGHT * leg;
         stance.pelvis = joints.at(Joint::Pelvis, 0) * scale + Vector3::z() * taller_ankle;
         let steps =
