@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use nalgebra::Vector3;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::kinematics::overlay;
 use super::recognise::find_bone;
@@ -35,10 +35,31 @@ pub struct Keyframe {
     #[serde(default)]
     pub ease: Ease,
     /// Metres that the whole avatar has moved.
+    #[serde(default, deserialize_with = "read_root")]
     pub root: Option<[f64; 3]>,
     /// For each bone, degrees about the avatar's X, then Y, then Z axis, relative to its parent.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "read_rotations")]
     pub rotations: BTreeMap<String, [f64; 3]>,
+}
+
+/// Exactly three numbers. A plain array would take the first three of a quaternion without a word.
+#[derive(Deserialize)]
+#[serde(try_from = "Vec<f64>")]
+struct Three([f64; 3]);
+
+impl TryFrom<Vec<f64>> for Three {
+    type Error = &'static str;
+    fn try_from(numbers: Vec<f64>) -> Result<Self, Self::Error> {
+        numbers.try_into().map(Self).map_err(|_| "expected three numbers, [x, y, z]")
+    }
+}
+
+fn read_root<'de, D: Deserializer<'de>>(input: D) -> Result<Option<[f64; 3]>, D::Error> {
+    Ok(Option::<Three>::deserialize(input)?.map(|three| three.0))
+}
+
+fn read_rotations<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, [f64; 3]>, D::Error> {
+    Ok(BTreeMap::<String, Three>::deserialize(input)?.into_iter().map(|(name, three)| (name, three.0)).collect())
 }
 
 /// A movement. A humanoid's rotations count from its T pose, and any other rig's from rest.

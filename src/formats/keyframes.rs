@@ -45,3 +45,32 @@ pub fn to_text(keyframes: &Keyframes) -> Result<String> {
 pub fn write(path: &Path, keyframes: &Keyframes) -> Result<()> {
     file::write(path, |writer| Ok(writer.write_all(to_text(keyframes)?.as_bytes())?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EXAMPLE: &str = include_str!("../../config/wave.keys.toml");
+
+    #[test]
+    fn what_is_written_reads_back() {
+        let mut keyframes = parse(EXAMPLE).unwrap();
+        keyframes.keys[0].rotations.insert("左 \"arm\".001".into(), [0.1, -20.0, 1e-9]);
+        assert_eq!(parse(&to_text(&keyframes).unwrap()).unwrap(), keyframes);
+    }
+
+    #[test]
+    fn mistakes_are_named_with_their_line() {
+        for (text, cause) in [
+            ("version = 2\nmorphs = 1", "version"),
+            ("[[key]]\ntime = 0\nrotation.head = [0, 0, 1]", "unknown field `rotation`"),
+            ("[[key]]\ntime = 0\nrotations.head = [0, 1]", "line 3"),
+            ("[[key]]\ntime = 0\nrotations.head = [0, 0, 0, 1]", "three"),
+            ("duration = 1\n[[key]]\ntime = 2", "duration"),
+            ("", "no [[key]]"),
+        ] {
+            let error = format!("{:#}", parse(text).unwrap_err());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -10,6 +10,8 @@ mod material;
 mod primitive;
 mod scene;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod vrm;
 mod write;
 

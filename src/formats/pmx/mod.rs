@@ -1,5 +1,8 @@
 //! PMX, MikuMikuDance's model format: left-handed with Y up, facing −Z.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
