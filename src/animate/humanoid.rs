@@ -75,7 +75,11 @@ impl Humanoid {
         let missing = needed.chain([Bone::Hips]).filter(|&bone| avatar.humanoid[bone].is_none());
         let missing: Vec<_> = missing.map(Bone::name).collect();
         let (Some(hips), []) = (avatar.humanoid[Bone::Hips], &missing[..]) else {
-            return Err(refuse(format!("no bone was found for {}", missing.join(", "))));
+            return Err(refuse(if avatar.humanoid == PerBone::default() {
+                format!("it is {}", crate::rig::NO_HUMANOID)
+            } else {
+                format!("no bone was found for {}", missing.join(", "))
+            }));
         };
         let mut rest = PerBone::<Point3<f32>>::default();
         for (bone, node) in avatar.humanoid.iter() {
