@@ -54,13 +54,13 @@ fn rig_cached(mut mesh: Mesh, name: &str) -> Result<Avatar> {
     let (path, build) = (cache_path(&mesh), build_stamp());
     let cached = path
         .as_ref()
-        .and_then(|path| serde_json::from_slice::<(String, Avatar)>(&file::read(path, CACHE_LIMIT_MB).ok()?).ok());
+        .and_then(|path| postcard::from_bytes::<(String, Avatar)>(&file::read(path, CACHE_LIMIT_MB).ok()?).ok());
     let mut avatar = match cached {
         Some((stamp, avatar)) if stamp == build => avatar,
         _ => {
             let avatar = rig::extract(&mesh, &rig::Settings::default())?.avatar(&mesh, name);
             let save = |path: PathBuf| {
-                file::write(&path, |writer| Ok(writer.write_all(&serde_json::to_vec(&(&build, &avatar))?)?))
+                file::write(&path, |writer| Ok(writer.write_all(&postcard::to_stdvec(&(&build, &avatar))?)?))
             };
             if let Some(Err(error)) = path.map(save) {
                 tracing::debug!("the rig is not cached: {error:#}");
@@ -75,7 +75,7 @@ fn rig_cached(mut mesh: Mesh, name: &str) -> Result<Avatar> {
 
 /// Named after the mesh's content, so that an edited mesh is rigged afresh.
 fn cache_path(mesh: &Mesh) -> Option<PathBuf> {
-    let digest = Sha256::digest(serde_json::to_vec(mesh).ok()?);
+    let digest = Sha256::digest(postcard::to_stdvec(mesh).ok()?);
     Some(dirs::cache_dir()?.join("duetcap").join("rigs").join(format!("{digest:x}")))
 }
 
