@@ -7,17 +7,24 @@
 use nalgebra::{Point3, Vector3};
 
 use super::humanoid::{Humanoid, Stance};
-use super::limb::{ARMS, LEGS, TOES, reach};
-use super::rotation::approach;
-use crate::avatar::Avatar;
+use super::limb::{ARMS, LEGS, Limb, TOES, reach};
+use super::rotation::{approach, share};
+use crate::avatar::{Avatar, Binding};
 use crate::body::{Bone, PerBone};
 
 /// Seconds for a foot to take or give up its hold: short against a step, long against a frame.
 const GRIP_SECONDS: f32 = 0.12;
 /// Seconds in which an airborne body returns to the performer's scaled path.
 const RETURN_SECONDS: f32 = 0.4;
-/// The same for a standing one, by a slide too slow to see, so that no drift adds up over a show.
-const CREEP_SECONDS: f32 = 4.0;
+/// The share of that return which a landing foot makes, so that no drift adds up over a show.
+const RETURN_PER_STEP: f32 = 0.3;
+/// Radians by which IK may turn a bone of a leg that is built like the performer's. What is left
+/// over there is the tracker's noise, which must not bend the knees.
+const LEEWAY: f32 = 0.05;
+/// Legs are alike while hip and knee together are placed within this many leg lengths.
+const ALIKE: f32 = 0.1;
+/// Radians of further leeway for each leg length by which they differ more.
+const LEEWAY_GAIN: f32 = 3.0;
 /// The knee's stiffness, in leg lengths per radian: it halves changes to a knee bent by 7°.
 const KNEE_STIFFNESS: f32 = 0.03;
 /// A typical heel, ball and toe tip, in leg lengths ahead of the ankle.
@@ -25,12 +32,13 @@ const SOLE: [f32; 3] = [-0.06, 0.15, 0.22];
 /// The flesh between a joint and the floor that it lies on, in leg lengths.
 const FLESH: f32 = 0.03;
 
-/// What the performer's foot does.
+/// What one of the performer's legs does, scaled to the avatar.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
-    /// The ankle, scaled to the avatar.
-    pub ankle: Point3<f32>,
-    pub planted: bool,
+    /// Hip, knee and ankle.
+    pub joints: [Point3<f32>; 3],
+    /// The sole's height, if the foot is planted.
+    pub planted: Option<f32>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +65,8 @@ impl Foot {
 #[derive(Clone, Debug)]
 pub struct Footing {
     feet: [Foot; 2],
+    /// The skull as a ball: its centre from the head's joint, and its radius.
+    skull: (Vector3<f32>, f32),
     /// How far the body is from the performer's scaled path.
     shift: Vector3<f32>,
 }
@@ -77,7 +87,7 @@ impl Footing {
                 [Vector3::new(0.0, -heel, -ankle.z), Vector3::new(0.0, -ball, -ankle.z), Vector3::y() * (ball - tip)];
             Foot { sole, grip: 0.0, anchor: Vector3::zeros() }
         });
-        Self { feet, shift: Vector3::zeros() }
+        Self { feet, skull: skull(avatar, humanoid), shift: Vector3::zeros() }
     }
 
     /// How firmly a foot holds the floor, from 0 to 1.
@@ -94,36 +104,48 @@ impl Footing {
     /// infinite for a fresh start.
     pub fn settle(&mut self, humanoid: &Humanoid, stance: &mut Stance, steps: [Step; 2], elapsed: f32) {
         let joints = humanoid.locate(stance);
-        self.shift *= 1.0 - approach(elapsed, RETURN_SECONDS) * self.airborne();
         let errors = [0, 1].map(|side| {
             let (step, ankle) = (steps[side], joints[LEGS[side].end]);
-            let clearance = self.clearance(humanoid, stance, side, &ankle);
+            let (clearance, lead) = (self.clearance(humanoid, stance, side, &ankle), step.joints[2]);
             let foot = &mut self.feet[side];
-            if foot.grip == 0.0 {
-                foot.anchor = ankle + self.shift - step.ankle;
+            if foot.grip == 0.0 || elapsed.is_infinite() {
+                foot.anchor =
+                    ankle + self.shift * (1.0 - RETURN_PER_STEP.max(approach(elapsed, RETURN_SECONDS))) - lead;
             }
-            foot.grip = (foot.grip + elapsed / if step.planted { GRIP_SECONDS } else { -GRIP_SECONDS }).clamp(0.0, 1.0);
-            foot.anchor -= (step.ankle + foot.anchor - ankle) * approach(elapsed, CREEP_SECONDS);
-            if step.planted {
-                foot.anchor.z = ankle.z - clearance - step.ankle.z;
+            let change = if step.planted.is_some() { elapsed } else { -elapsed } / GRIP_SECONDS;
+            foot.grip = (foot.grip + change).clamp(0.0, 1.0);
+            if let Some(height) = step.planted {
+                foot.anchor.z = ankle.z - clearance + height - lead.z;
             }
-            step.ankle + foot.anchor - ankle
+            lead + foot.anchor - ankle
         });
         let held = errors[0] * self.grip(0) + errors[1] * self.grip(1);
-        self.shift = (held + self.shift * self.airborne()) / (self.grip(0) + self.grip(1) + self.airborne());
-        let shift = self.shift + Vector3::z() * sunk(humanoid, &joints, self.shift.z);
-        stance.pelvis += shift;
+        let free = self.shift * (1.0 - approach(elapsed, RETURN_SECONDS)) * self.airborne();
+        self.shift = (held + free) / (self.grip(0) + self.grip(1) + self.airborne());
+        let least_lift = self.least_lift(humanoid, stance, &joints);
+        let shift = self.shift.xy().push(self.shift.z.max(least_lift));
 
-        for (side, leg) in LEGS.iter().enumerate() {
-            let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map(|bone| joints[bone] + shift);
-            let mut target = ankle + (errors[side] - shift) * self.grip(side);
+        // Each foot's height as IK leaves it, and how far that is above where it should be.
+        let [left, right] = [0, 1].map(|side| {
+            let leg = LEGS[side];
+            let points = [leg.upper, leg.lower, leg.end].map(|bone| joints[bone] + shift);
+            let mut target = points[2] + (errors[side] - shift) * self.grip(side);
             target.z -= self.clearance(humanoid, stance, side, &target).min(0.0);
-            let hinge = stance.turns[leg.upper] * leg.hinge;
-            let stiffness = KNEE_STIFFNESS * humanoid.leg_length();
-            let [thigh, shin] = reach([knee - hip, ankle - knee], &hinge, &(target - hip), stiffness);
-            stance.turns[leg.upper] = thigh * stance.turns[leg.upper];
-            stance.turns[leg.lower] = shin * stance.turns[leg.lower];
-        }
+            let ankle = bend_leg(humanoid, stance, &leg, points, &target, leeway(humanoid, &steps));
+            (self.clearance(humanoid, stance, side, &ankle), (ankle.z - target.z) * self.grip(side))
+        });
+        // What IK could not close, the body does: one foot on the floor, and nothing under it.
+        let hovering = if left.0 < right.0 { left.1 } else { right.1 };
+        let drop = hovering.min(left.0).min(right.0).min(shift.z - least_lift);
+        stance.pelvis += shift - Vector3::z() * drop;
+    }
+
+    /// The lift, often negative, at which the trunk, head, hands or knees just touch the floor.
+    fn least_lift(&self, humanoid: &Humanoid, stance: &Stance, joints: &PerBone<Point3<f32>>) -> f32 {
+        let limbs = [ARMS[0].end, ARMS[1].end, LEGS[0].lower, LEGS[1].lower];
+        let heights =
+            [Bone::Hips, Bone::Neck].iter().chain(&limbs).map(|&bone| joints[bone].z - FLESH * humanoid.leg_length());
+        -heights.fold((joints[Bone::Head] + stance.turns[Bone::Head] * self.skull.0).z - self.skull.1, f32::min)
     }
 
     /// The share of the body that no foot holds.
@@ -132,9 +154,37 @@ impl Footing {
     }
 }
 
-/// How far the trunk, head, hands or knees would lie under the floor, after a lift.
-fn sunk(humanoid: &Humanoid, joints: &PerBone<Point3<f32>>, lift: f32) -> f32 {
-    let limbs = [ARMS[0].end, ARMS[1].end, LEGS[0].lower, LEGS[1].lower];
-    let lowest = [Bone::Hips, Bone::Neck, Bone::Head].iter().chain(&limbs).map(|&bone| joints[bone].z);
-    (FLESH * humanoid.leg_length() - lowest.fold(f32::INFINITY, f32::min) - lift).max(0.0)
+/// The largest ball inside the box round the head's skin.
+fn skull(avatar: &Avatar, humanoid: &Humanoid) -> (Vector3<f32>, f32) {
+    let on_head = |binding: &Binding| Some(binding.bones[0].into()) == avatar.humanoid[Bone::Head];
+    let skin = avatar.mesh.positions.iter().zip(&avatar.skin).filter(|(_, binding)| on_head(binding));
+    let offsets = skin.map(|(point, _)| point - humanoid.rest[Bone::Head]);
+    let [low, high] = offsets.fold([Vector3::zeros(); 2], |[low, high], offset| [low.inf(&offset), high.sup(&offset)]);
+    ((low + high) / 2.0, (high - low).min() / 2.0)
+}
+
+/// Radians by which IK may turn a leg's bones.
+fn leeway(humanoid: &Humanoid, [left, right]: &[Step; 2]) -> f32 {
+    let own = |from: Bone, to: Bone| (humanoid.rest[to] - humanoid.rest[from]).norm();
+    let hip = (own(LEGS[0].upper, LEGS[1].upper) - (left.joints[0] - right.joints[0]).norm()) / 2.0;
+    let knee = own(LEGS[0].upper, LEGS[0].lower) - (left.joints[0] - left.joints[1]).norm();
+    LEEWAY + LEEWAY_GAIN * ((hip.abs() + knee.abs()) / humanoid.leg_length() - ALIKE).max(0.0)
+}
+
+/// Brings an ankle as near to a target as the leeway allows, and returns where it gets to.
+fn bend_leg(
+    humanoid: &Humanoid,
+    stance: &mut Stance,
+    leg: &Limb,
+    [hip, knee, ankle]: [Point3<f32>; 3],
+    target: &Point3<f32>,
+    leeway: f32,
+) -> Point3<f32> {
+    let (bones, hinge) = ([knee - hip, ankle - knee], stance.turns[leg.upper] * leg.hinge);
+    let turns = reach(bones, &hinge, &(target - hip), KNEE_STIFFNESS * humanoid.leg_length());
+    let allowed = leeway / turns[0].angle().max(turns[1].angle()).max(leeway);
+    let [thigh, shin] = turns.map(|turn| share(&turn, allowed));
+    stance.turns[leg.upper] = thigh * stance.turns[leg.upper];
+    stance.turns[leg.lower] = shin * stance.turns[leg.lower];
+    hip + thigh * bones[0] + shin * bones[1]
 }

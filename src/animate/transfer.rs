@@ -32,9 +32,12 @@ pub fn transfer(from: &Avatar, motion: &Motion, to: &Avatar) -> Result<Motion, N
         let elapsed = last_ankles.map_or(f32::INFINITY, |_| motion.rate.recip() as f32);
         let before = last_ankles.replace(ankles).unwrap_or(ankles);
         let steps = [0, 1].map(|side| {
-            let low = source_feet.clearance(&source, &stance, side, &ankles[side]) < PLANTED_HEIGHT * leg;
+            let height = source_feet.clearance(&source, &stance, side, &ankles[side]);
             let slow = (ankles[side] - before[side]).norm() / elapsed < PLANTED_SPEED * leg;
-            Step { ankle: ankles[side] * scale, planted: low && slow }
+            Step {
+                joints: [LEGS[side].upper, LEGS[side].lower, LEGS[side].end].map(|bone| joints[bone] * scale),
+                planted: (slow && height < PLANTED_HEIGHT * leg).then_some(height.max(0.0) * scale),
+            }
         });
         stance.pelvis = stance.pelvis * scale + Vector3::z() * taller_ankle;
         stance.turns[top_of_spine] = stance.turns[Bone::UpperChest];

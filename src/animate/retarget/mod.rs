@@ -120,8 +120,10 @@ impl Retargeter {
         let scale = leg / self.dancer_leg;
         let taller_ankle = self.humanoid.rest[LEGS[0].end].z - ANKLE_HEIGHT * leg;
         stance.pelvis = joints.at(Joint::Pelvis, 0) * scale + Vector3::z() * taller_ankle;
-        let steps =
-            [0, 1].map(|side| Step { ankle: joints.at(Joint::LeftAnkle, side) * scale, planted: planted[side] });
+        let steps = [0, 1].map(|side| Step {
+            joints: [Joint::LeftHip, Joint::LeftKnee, Joint::LeftAnkle].map(|joint| joints.at(joint, side) * scale),
+            planted: planted[side].then_some(0.0),
+        });
         self.footing.settle(&self.humanoid, stance, steps, elapsed);
     }
 }

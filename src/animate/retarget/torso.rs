@@ -14,6 +14,8 @@ const BACK_SHARE: f32 = 0.2;
 const CHEST_SHARE: f32 = 0.6;
 /// Radians that a collarbone rises under an arm held straight up.
 const SHRUG: f32 = 0.35;
+/// Radians that it sinks as the arm goes from level to hanging.
+const SLUMP: f32 = 0.15;
 
 /// Sets the turns from hips to collarbones. A trunk with no width or height keeps the last ones.
 pub fn orient(humanoid: &Humanoid, joints: &Joints, stance: &mut Stance) -> Option<()> {
@@ -46,8 +48,10 @@ pub fn orient(humanoid: &Humanoid, joints: &Joints, stance: &mut Stance) -> Opti
     let tilt = (chest.inverse() * shoulder_line).normalize().z;
     for (side, bone) in SHOULDERS.into_iter().enumerate() {
         let arm = chest.inverse() * joints.span(Joint::LeftShoulder, Joint::LeftElbow, side);
-        let raised = (arm.z / arm.norm().max(TINY)).max(0.0);
-        stance.turns[bone] = chest * about(&y, -tilt - SHRUG * raised * ARMS[side].along.x);
+        let (raised, at_rest) =
+            (arm.z / arm.norm().max(TINY), humanoid.rest[ARMS[side].lower] - humanoid.rest[ARMS[side].upper]);
+        let lift = SHRUG * raised.max(0.0) + SLUMP * (raised.min(0.0) - at_rest.normalize().z);
+        stance.turns[bone] = chest * about(&y, -tilt - lift * ARMS[side].along.x);
     }
     Some(())
 }
