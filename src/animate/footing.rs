@@ -25,6 +25,8 @@ const LEEWAY: f32 = 0.05;
 const ALIKE: f32 = 0.1;
 /// Radians of further leeway for each leg length by which they differ more.
 const LEEWAY_GAIN: f32 = 3.0;
+/// Seconds in which the body sinks onto its feet, so that a trembling foot does not shake it.
+const SINK_SECONDS: f32 = 0.05;
 /// The knee's stiffness, in leg lengths per radian: it halves changes to a knee bent by 7°.
 const KNEE_STIFFNESS: f32 = 0.03;
 /// A typical heel, ball and toe tip, in leg lengths ahead of the ankle.
@@ -69,6 +71,8 @@ pub struct Footing {
     skull: (Vector3<f32>, f32),
     /// How far the body is from the performer's scaled path.
     shift: Vector3<f32>,
+    /// The height of that shift, smoothed.
+    lift: f32,
 }
 
 impl Footing {
@@ -87,7 +91,7 @@ impl Footing {
                 [Vector3::new(0.0, -heel, -ankle.z), Vector3::new(0.0, -ball, -ankle.z), Vector3::y() * (ball - tip)];
             Foot { sole, grip: 0.0, anchor: Vector3::zeros() }
         });
-        Self { feet, skull: skull(avatar, humanoid), shift: Vector3::zeros() }
+        Self { feet, skull: skull(avatar, humanoid), shift: Vector3::zeros(), lift: 0.0 }
     }
 
     /// How firmly a foot holds the floor, from 0 to 1.
@@ -136,8 +140,9 @@ impl Footing {
         });
         // What IK could not close, the body does: one foot on the floor, and nothing under it.
         let hovering = if left.0 < right.0 { left.1 } else { right.1 };
-        let drop = hovering.min(left.0).min(right.0).min(shift.z - least_lift);
-        stance.pelvis += shift - Vector3::z() * drop;
+        self.lift += (shift.z - hovering - self.lift) * approach(elapsed, SINK_SECONDS);
+        self.lift = self.lift.max(shift.z - left.0.min(right.0)).max(least_lift);
+        stance.pelvis += shift.xy().push(self.lift);
     }
 
     /// The lift, often negative, at which the trunk, head, hands or knees just touch the floor.
