@@ -101,7 +101,7 @@ type Terms = [Option<Term>; LEVELS];
 struct State {
     stereo: Stereo,
     levels: [f64; LEVELS],
-    /// The sum of the steps so far, starting from the corrections that the geometry came with.
+    /// The sum of the steps so far, starting from the free corrections that the geometry came with.
     strayed: Vector,
 }
 
@@ -117,7 +117,7 @@ struct Problem<'a> {
 /// Adjusts a geometry by at most `iterations` Levenberg–Marquardt steps. None if no rays meet.
 pub fn adjust(start: &Stereo, pairs: &[Pair], freedom: &Freedom, iterations: usize) -> Option<Adjusted> {
     let problem = Problem::new(start, pairs, freedom)?;
-    let mut state = State::new(start, pairs);
+    let mut state = State::new(start, pairs, freedom);
     let mut cost = problem.cost(&state);
     let (mut hessian, mut gradient) = problem.linearise(&state);
     let mut damping = 1e-5;
@@ -170,14 +170,17 @@ impl Term {
 }
 
 impl State {
-    fn new(stereo: &Stereo, pairs: &[Pair]) -> Self {
+    fn new(stereo: &Stereo, pairs: &[Pair], freedom: &Freedom) -> Self {
         let all: Vec<_> = pairs.iter().map(|pair| terms(stereo, pair)).collect();
         let length = |level: usize| median(all.iter().filter_map(|terms| Some(terms[level]?.metres)));
         let levels =
             std::array::from_fn(|level| if level < MEASURED.len() { 0.0 } else { length(level).unwrap_or_default() });
         let mut strayed = Vector::zeros();
-        strayed.as_mut_slice()[unknown::ZOOM].copy_from_slice(&stereo.zoom);
-        strayed.as_mut_slice()[unknown::BARREL].copy_from_slice(&stereo.barrel);
+        for camera in 0..2 {
+            let if_free = |deviation: f64, correction: f64| if deviation > 0.0 { correction } else { 0.0 };
+            strayed[unknown::ZOOM.start + camera] = if_free(freedom.zoom[camera], stereo.zoom[camera]);
+            strayed[unknown::BARREL.start + camera] = if_free(freedom.barrel[camera], stereo.barrel[camera]);
+        }
         Self { stereo: stereo.clone(), levels, strayed }
     }
 }
