@@ -11,6 +11,7 @@ use super::input::Input;
 use super::log;
 use crate::capture::Source;
 use crate::config::Config;
+use crate::console::{self, Guard};
 use crate::engine::Engine;
 use crate::output::Receiver;
 
@@ -88,22 +89,24 @@ pub fn run(args: Args) -> Result<()> {
     }
     config.repeat |= args.repeat;
     args.outputs.apply(&mut config);
-    show(config, file)
+    show(config, file.or(Some(usual)))
 }
 
 /// Runs a show until it ends or the process is told to stop. The console saves its config to `file`.
-pub fn show(config: Config, _file: Option<&Path>) -> Result<()> {
-    let console = config.console.clone();
+pub fn show(config: Config, file: Option<&Path>) -> Result<()> {
+    let settings = config.console.clone();
     // Bound first, so that a second copy of a show fails before it touches a camera or a take.
-    drop(listen(console.listen)?);
+    let listener = listen(settings.listen)?;
+    let guard = Guard::new(listener.local_addr()?, settings.token)?;
     let engine = Engine::start(config)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         let stop = stop_signal()?;
-        let url = engine.viewer().listen(console.listen.port())?;
+        let url = guard.link();
+        console::serve(listener, guard, engine.clone(), file)?;
         log::never_block();
         info!("the console is at {url}; press Ctrl-C to stop");
-        if console.open {
+        if settings.open {
             // Some launchers return only when the browser closes.
             std::thread::spawn(move || webbrowser::open(&url).inspect_err(|_| warn!("cannot open a browser")));
         }
