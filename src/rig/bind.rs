@@ -40,10 +40,8 @@ impl Rig {
     pub fn avatar(&self, mesh: &Mesh, name: &str) -> Avatar {
         let roles = humanoid::roles(&self.joints);
         let mut outward = mesh.clone();
-        let (mut skin, ()) = rayon::join(
-            || weights::bind(mesh, &self.solid, &self.limbs(roles.as_ref()), self.influences),
-            || topology::face_outward(&mut outward, &self.solid),
-        );
+        topology::face_outward(&mut outward, &self.solid);
+        let mut skin = weights::bind(&outward, &self.solid, &self.limbs(roles.as_ref()), self.influences);
         let (mut mesh, place) = (outward, self.avatar_from_mesh(mesh));
         mesh.positions.iter_mut().for_each(|position| *position = place * *position);
         mesh.normals.iter_mut().for_each(|normal| *normal = place.isometry.rotation * *normal);

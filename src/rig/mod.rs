@@ -11,8 +11,11 @@ mod force;
 mod humanoid;
 mod line;
 mod mannequin;
+mod settings;
 mod solid;
 mod surface;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod tree;
 mod weights;
@@ -22,60 +25,12 @@ use nalgebra::{Point3, Vector3};
 
 pub use self::edits::Edits;
 pub use self::mannequin::mannequin;
+pub use self::settings::{Axis, Settings};
 use self::solid::Solid;
 use crate::avatar::Mesh;
 
 /// What to tell a user whose mesh got a plain bone tree where a humanoid was needed.
 pub const NO_HUMANOID: &str = "not a figure with a head, two legs, and two arms held out in a T or an A pose";
-
-/// How a rig is extracted. Lengths are in radii of the body at the place concerned.
-#[derive(Clone, Copy, Debug, PartialEq, clap::Args)]
-#[command(next_help_heading = "Extraction")]
-#[group(skip)]
-pub struct Settings {
-    /// Seeds pushed in from the surface (100 to 20000)
-    #[arg(long, value_name = "COUNT", default_value_t = Self::default().seeds)]
-    pub seeds: usize,
-    /// Rays cast from a seed at each step (8 to 512)
-    #[arg(long, value_name = "COUNT", default_value_t = Self::default().rays)]
-    pub rays: usize,
-    /// The most steps that a seed takes (4 to 100)
-    #[arg(long, value_name = "COUNT", default_value_t = Self::default().steps)]
-    pub steps: usize,
-    /// Skeleton points closer than this many local radii merge (0.2 to 5)
-    #[arg(long, value_name = "RADII", default_value_t = Self::default().merge)]
-    pub merge: f32,
-    /// Branches shorter than this many local radii are cut (0 to 20)
-    #[arg(long, value_name = "RADII", default_value_t = Self::default().prune)]
-    pub prune: f32,
-    /// The most bones that move one vertex (1 to 4)
-    #[arg(long, value_name = "COUNT", default_value_t = Self::default().influences)]
-    pub influences: usize,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { seeds: 1000, rays: 24, steps: 10, merge: 1.0, prune: 2.0, influences: 4 }
-    }
-}
-
-impl Settings {
-    /// Refuses a value outside its range, by name.
-    pub fn check(&self) -> Result<()> {
-        let ranges = [
-            ("seeds", self.seeds as f32, 100.0, 20_000.0),
-            ("rays", self.rays as f32, 8.0, 512.0),
-            ("steps", self.steps as f32, 4.0, 100.0),
-            ("merge", self.merge, 0.2, 5.0),
-            ("prune", self.prune, 0.0, 20.0),
-            ("influences", self.influences as f32, 1.0, 4.0),
-        ];
-        for (name, value, least, most) in ranges {
-            ensure!((least..=most).contains(&value), "{name} must be from {least} to {most}, not {value}");
-        }
-        Ok(())
-    }
-}
 
 /// A joint of a rig. Its bone runs from here to its children.
 #[derive(Clone, Debug, PartialEq)]
@@ -109,8 +64,8 @@ pub fn extract(mesh: &Mesh, settings: &Settings) -> Result<Rig> {
     let balanced = paths.iter().flat_map(|path| &path.trail).copied().collect();
     let curve = curve::Curve::new(balanced, &solid, settings).context("the mesh encloses no space to put bones in")?;
     // Nothing tells which way up another shape is. Y is the rule in glTF and the habit in OBJ.
-    let (mut joints, up) =
-        humanoid::fit(&surface, &curve).unwrap_or_else(|| (tree::joints(&curve, &solid), Vector3::y()));
+    let plain = || (tree::joints(&curve, &solid), settings.up.unwrap_or(Axis::Y).vector());
+    let (mut joints, up) = humanoid::fit(&surface, &curve, settings).unwrap_or_else(plain);
     joints.iter_mut().for_each(|joint| joint.position = solid.mesh_point(&joint.position));
     Ok(Rig {
         joints,

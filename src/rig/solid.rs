@@ -36,6 +36,8 @@ pub struct Solid {
     pub centres: Vec<Point3<f32>>,
     /// Each filled cell's distance from the open air.
     pub depths: Vec<f32>,
+    /// Whether a triangle passes through each filled cell.
+    pub walls: Vec<bool>,
     /// The axis that a flat outline has no thickness along.
     pub flat_axis: Option<usize>,
     /// The mesh's point at the origin of cell space.
@@ -97,6 +99,7 @@ impl Solid {
         let mut solid = Self {
             centres: Vec::new(),
             depths: Vec::new(),
+            walls: Vec::new(),
             flat_axis: (shape.min() < FLATNESS).then(|| shape.imin()),
             origin: low - Vector3::repeat(side * MARGIN as f32),
             side,
@@ -229,6 +232,7 @@ impl Solid {
         for place in (0..walls.len()).filter(|&place| escapes[place] <= OPEN_LINES) {
             self.grid[place] = self.places.len() as u32;
             self.places.push(place as u32);
+            self.walls.push(walls[place]);
             self.centres.push([place % width, place / width % length, place / width / length].map(|i| i as f32).into());
         }
     }

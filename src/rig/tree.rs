@@ -14,6 +14,9 @@ const LONGEST_BONE: f32 = 0.16;
 /// No bone is split into parts shorter than this many radii, or cells.
 const SHORTEST_BONE: f32 = 1.5;
 
+/// A branch's first joint is this many radii from its fork.
+const STEM: f32 = 0.7;
+
 /// The joints, parents first, in cell space. Each branch ends in a joint at the surface.
 pub fn joints(curve: &Curve, solid: &Solid) -> Vec<Joint> {
     let (low, high) = super::solid::bounds(solid.centres.iter().copied());
@@ -38,6 +41,11 @@ pub fn joints(curve: &Curve, solid: &Solid) -> Vec<Joint> {
             }
             let mut ends = Vec::new();
             split(&points, &radii, longest, &mut ends);
+            // A fork moves all its branches at once, so each gets a joint of its own close by.
+            let stem = STEM * radii[0] / (ends[0] - points[0]).norm();
+            if children[fork].len() > 1 && stem < 0.5 {
+                ends.insert(0, points[0].lerp(&ends[0], stem));
+            }
             forks.push((last, ends.into_iter().fold(fork_joint, |parent, position| add(position, Some(parent)))));
         }
     }

@@ -6,7 +6,7 @@
 //! it is jointed to, or that the mesh itself spans, so thighs that touch stay apart and a skirt
 //! stays whole.
 
-use nalgebra::Point3;
+use nalgebra::{Point3, Vector3};
 use rayon::prelude::*;
 
 use super::line;
@@ -15,10 +15,18 @@ use crate::avatar::{Binding, Blend, Mesh};
 
 /// How far a bone's influence reaches beyond its region, in radii.
 const FADE: f32 = 1.3;
+/// What it gains for each cell that cloth or hair hangs clear of the flesh, so that a skirt bends widely.
+const LOOSE_FADE: f32 = 3.0;
 /// The least such reach, in cells.
 const SHORTEST_FADE: f32 = 2.5;
 /// A step through the outermost cells costs this much, so that limbs that touch hardly leak.
 const SKIN_COST: f32 = 3.0;
+
+/// How many cells under a vertex its own flesh is looked for.
+const UNDER_SKIN: usize = 2;
+
+/// The say that this flesh has in the weights, which matters only where another limb hides the vertex.
+const LAST_RESORT: f32 = 1e-3;
 
 /// What skinning needs to know of a bone.
 pub struct Limb {
@@ -41,17 +49,19 @@ impl Anchor {
     }
 }
 
-/// Binds each vertex to at most `influences` bones, strongest first.
+/// Binds each vertex to at most `influences` bones, strongest first. Normals must point outward.
 pub fn bind(mesh: &Mesh, solid: &Solid, limbs: &[Limb], influences: usize) -> Vec<Binding> {
     let anchors = anchors(solid, limbs);
     let owners = owners(solid, &anchors);
     let points: Vec<_> = mesh.positions.iter().map(|position| solid.cell_point(position)).collect();
-    // A cell can hold the skin of two limbs, so a vertex chooses among the owners around it.
-    let home = |point: &Point3<f32>| {
-        let nearest = |a: &usize, b: &usize| owners[*a].gap(point).total_cmp(&owners[*b].gap(point));
-        solid.around(point).map(|(cell, _)| cell).min_by(nearest)
+    // Limbs may touch or overlap, so a vertex's home is the flesh under it, by the nearest anchor there.
+    let home = |(point, normal): (&Point3<f32>, &Vector3<f32>)| {
+        let inward = (1..=UNDER_SKIN).map(|step| point - normal * step as f32);
+        let under = inward.take_while(|under| solid.cell(under).is_some()).last().unwrap_or(*point);
+        let nearest = |a: &usize, b: &usize| owners[*a].gap(&under).total_cmp(&owners[*b].gap(&under));
+        solid.around(&under).map(|(cell, _)| cell).min_by(nearest)
     };
-    let homes: Vec<_> = points.par_iter().map(home).collect();
+    let homes: Vec<_> = points.par_iter().zip(&mesh.normals).map(home).collect();
 
     let mut spans = vec![Vec::new(); limbs.len()];
     for triangle in &mesh.triangles {
@@ -73,10 +83,10 @@ pub fn bind(mesh: &Mesh, solid: &Solid, limbs: &[Limb], influences: usize) -> Ve
 
     let binding = |(point, home): (&Point3<f32>, &Option<usize>)| {
         // Only a vertex that no triangle uses can lie outside the solid.
-        let own = home.map_or(0, |cell| owners[cell].bone as u16);
-        let mut mixed = Strongest::default();
-        mixed.add(own, 1e-6);
-        for (cell, share) in solid.around(point).filter(|&(cell, _)| shares[cell].has(own)) {
+        let Some(home) = *home else { return Binding::rigid(0) };
+        let (own, mut mixed) = (owners[home].bone as u16, Strongest::default());
+        for (cell, share) in solid.around(point).filter(|&(cell, _)| shares[cell].has(own)).chain([(home, LAST_RESORT)])
+        {
             shares[cell].0.iter().for_each(|&(bone, weight)| mixed.add(bone, weight * share));
         }
         mixed.binding(influences)
@@ -120,7 +130,11 @@ fn owners<'a>(solid: &Solid, anchors: &'a [Anchor]) -> Vec<&'a Anchor> {
 fn fade(solid: &Solid, limbs: &[Limb], owners: &[&Anchor], bone: usize, spans: &[(usize, f32)]) -> Vec<(usize, f32)> {
     let region: Vec<_> = (0..owners.len()).filter(|&cell| owners[cell].bone == bone).collect();
     let radius = region.iter().map(|&cell| owners[cell].radius).sum::<f32>() / region.len().max(1) as f32;
-    let reach = |cell: usize| (FADE * owners[cell].radius.min(radius)).max(SHORTEST_FADE);
+    let reach = |cell: usize| {
+        let anchor = owners[cell];
+        let loose = (anchor.gap(&solid.centres[cell]) - anchor.radius).max(0.0);
+        (FADE * anchor.radius.min(radius) + LOOSE_FADE * loose).max(SHORTEST_FADE)
+    };
     let cost = |from: usize, to: usize| {
         let (a, b) = (owners[from].bone, owners[to].bone);
         let passes = a == b || limbs[a].parent == Some(b) || limbs[b].parent == Some(a);

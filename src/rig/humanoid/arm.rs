@@ -2,7 +2,7 @@
 
 use nalgebra::{Point3, Vector3};
 
-use super::figure::{Half, Section};
+use super::half::{Half, Section};
 use super::{least, mean};
 use crate::rig::line;
 
@@ -10,6 +10,14 @@ use crate::rig::line;
 const SHORTEST: (f32, f32) = (0.14, 4.0);
 /// The heights between which a shoulder can be. The lower is a doll's, whose head is half of it.
 const SHOULDER_HEIGHTS: std::ops::Range<f32> = 0.4..0.93;
+/// Anything lower is a foot or a hem.
+const LOWEST_HAND: f32 = 0.25;
+/// Every fingertip is within this of the outermost one.
+const HAND_SIZE: f32 = 0.08;
+/// Anything longer is a wing or a spider's leg, or holds something.
+const LONGEST: f32 = 0.65;
+/// A bare arm's radius at the shoulder. Anything more is sleeve.
+const THICKEST: f32 = 0.035;
 /// A hand's usual share of the arm, and how far the narrowest place may draw the wrist from there.
 const HAND: (f32, f32) = (0.27, 0.2);
 /// The upper arm's share of the way from shoulder to wrist.
@@ -17,24 +25,31 @@ const UPPER_ARM: f32 = 0.51;
 
 /// The shoulder, elbow, wrist and fingertip. None if this side has no arm.
 pub fn fit(half: &Half) -> Option<[Point3<f32>; 4]> {
-    let outermost = *least(half.cells.iter().filter(|cell| cell.z > 0.25), |cell| -cell.x)?;
-    let spine = mean(half.nodes.iter().filter(|node| node.x.abs() < 0.05).copied())?;
+    let spine = mean(half.nodes.iter().filter(|node| node.x.abs() < 0.1).copied())?;
+    // The hand is found on the curve skeleton, which keeps to the middle of even the widest skirt.
+    // What it holds sticks out to the front or the back.
+    let inwardness = |point: &&Point3<f32>| 0.3 * (point.y - spine.y).abs() - point.x;
+    let hand = least(half.nodes.iter().filter(|node| node.z > LOWEST_HAND), inwardness)?;
+    let outermost = *least(half.cells.iter().filter(|cell| (*cell - hand).norm() < HAND_SIZE), inwardness)?;
     let mut route = half.route(&outermost, &Point3::new(0.0, spine.y, outermost.z.max(0.75)));
     route.truncate(route.iter().position(|point| point.x < 0.03).map_or(route.len(), |inner| inner + 1));
     let tip = fingertip(half, &route, &outermost)?;
     route.insert(0, tip);
 
-    let sections = sections(half, &route);
     let armpit = armpit(half, &route)?;
-    let shoulder = shoulder(half, &sections, &armpit)?;
+    let mut free = sections(half, &route);
+    free.retain(|section| section.centre.x > armpit.x + section.radius);
+    let shoulder = shoulder(half, &free, &armpit)?;
     // From here on the arm is the line through its sections' centres, from the fingertip in.
-    let free: Vec<_> = sections.iter().filter(|section| clear_of_body(section, &armpit)).collect();
     let centres: Vec<_> =
         [tip].into_iter().chain(free.iter().map(|section| section.centre)).chain([shoulder]).collect();
     let length = line::length(&[tip, line::along(&centres, line::length(&centres) / 2.0), shoulder]);
     let radius = free.get(free.len() / 2)?.radius;
     let raised = tip.z - shoulder.z > 0.5 * length;
-    if length < SHORTEST.0.max(SHORTEST.1 * radius) || raised || !SHOULDER_HEIGHTS.contains(&shoulder.z) {
+    if !(SHORTEST.0.max(SHORTEST.1 * radius)..LONGEST).contains(&length)
+        || raised
+        || !SHOULDER_HEIGHTS.contains(&shoulder.z)
+    {
         return None;
     }
 
@@ -56,7 +71,7 @@ pub fn fit(half: &Half) -> Option<[Point3<f32>; 4]> {
 /// The far end of the hand, along the forearm's direction.
 fn fingertip(half: &Half, route: &[Point3<f32>], outermost: &Point3<f32>) -> Option<Point3<f32>> {
     let forward = (route[0] - line::along(route, 0.4 * line::length(route))).try_normalize(0.0)?;
-    let hand = half.cells.iter().filter(|cell| (*cell - outermost).norm() < 0.08);
+    let hand = half.cells.iter().filter(|cell| (*cell - outermost).norm() < HAND_SIZE);
     let end = hand.clone().map(|cell| cell.coords.dot(&forward)).fold(f32::MIN, f32::max);
     mean(hand.filter(|cell| cell.coords.dot(&forward) > end - half.grain).copied())
 }
@@ -90,22 +105,20 @@ fn spread(hand: &[Point3<f32>], tip: &Point3<f32>, distance: f32, grain: f32) ->
     (shell.map(|cell| (cell - middle).norm_squared()).sum::<f32>() / count as f32).sqrt()
 }
 
-fn clear_of_body(section: &Section, armpit: &Point3<f32>) -> bool {
-    section.centre.x > armpit.x + section.radius
-}
-
-/// The shoulder is above the armpit, on the upper arm's axis, and a radius or more under the skin.
-fn shoulder(half: &Half, sections: &[Section], armpit: &Point3<f32>) -> Option<Point3<f32>> {
-    let free: Vec<_> = sections.iter().filter(|section| clear_of_body(section, armpit)).collect();
+/// The shoulder of a level arm is over the armpit, on the upper arm's axis. The more the arm hangs,
+/// the less that says, and the more the shoulder is a radius under the skin and out from the ribs.
+fn shoulder(half: &Half, free: &[Section], armpit: &Point3<f32>) -> Option<Point3<f32>> {
     let upper = &free[free.len() * 3 / 5..];
     let (outer, inner) = upper.split_at(upper.len() / 2);
     let [outer, inner] = [outer, inner].map(|part| mean(part.iter().map(|section| section.centre)));
-    let (axis, radius) = (inner? - outer?, upper[upper.len() / 2].radius);
-    let mut shoulder = inner? + axis * ((armpit.x - inner?.x) / axis.x.min(-0.3 * axis.norm()));
-    let inside = Point3::new(armpit.x, inner?.y, armpit.z + radius);
-    if let Some(skin) = half.cast(&inside, &Vector3::z()) {
-        shoulder.z = shoulder.z.min(inside.z + skin - radius).max(inner?.z.min(inside.z));
-    }
-    shoulder.x = armpit.x + 0.15 * radius;
-    Some(shoulder)
+    let (inner, axis) = (inner?, (inner? - outer?).try_normalize(0.0)?);
+    let (radius, hang) = (upper[upper.len() / 2].radius.min(THICKEST), axis.z.clamp(0.0, 1.0));
+    // The gap begins with the first cell that is clear of the skin.
+    let x = armpit.x - half.grain / 2.0 + radius * hang.powi(4);
+    let on_axis = inner.z + axis.z * (x - inner.x) / axis.x.min(-0.3);
+    let inside = Point3::new(x, inner.y, (armpit.z + radius).max(inner.z));
+    let under_skin = half.cast(&inside, &Vector3::z()).map_or(on_axis, |skin| inside.z + skin - radius);
+    // A large head or a hood may stand where the shoulder's skin would.
+    let rise = (under_skin - on_axis).min(2.0 * THICKEST);
+    Some(Point3::new(x, inner.y, on_axis + rise * if rise > 0.0 { hang } else { (2.0 * hang).min(1.0) }))
 }

@@ -2,7 +2,7 @@
 
 use nalgebra::{Point3, Vector3};
 
-use super::figure::Half;
+use super::half::Half;
 use super::{least, mean};
 
 /// An adult's shoulder height, as a share of stature.
@@ -15,6 +15,10 @@ const DOLL_LEGS: f32 = 0.55;
 const HIP_OVER_CROTCH: f32 = 0.06;
 /// A crotch this much lower than expected is a hem, or thighs that touch.
 const HEM: f32 = 0.04;
+/// Under a skirt, the hips are at most this share of the shoulders' width apart.
+const HIP_WIDTH: f32 = 0.7;
+/// The seat and the calf put the middle of the flesh this far behind the hip and the knee.
+const FORWARD: f32 = 0.006;
 /// The height of an ankle, and of a place above it that is clear of the foot.
 const ANKLE: (f32, f32) = (0.052, 0.09);
 
@@ -28,8 +32,12 @@ pub struct Leg {
 
 /// Fits the leg under a shoulder.
 pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
-    let crotch = crotch(half, shoulder.z);
     let usual = shoulder.z * (ADULT_HIP - DOLL_LEGS * (ADULT_SHOULDER - shoulder.z).max(0.0));
+    let gap = gap(half, shoulder.z);
+    // Above a hem, the body inside the skirt may have a crotch of its own.
+    let y = half.level(usual)?.y;
+    let hidden = half.steps(gap, usual + HEM).find(|&z| half.touches(&Point3::new(0.0, y, z)));
+    let crotch = hidden.map_or(gap, |z| gap.max(z - half.grain));
     let measured = crotch + HIP_OVER_CROTCH * shoulder.z;
     let hip_height = if measured < usual - HEM { usual } else { measured.max((measured + usual) / 2.0) };
 
@@ -46,22 +54,26 @@ pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
     let around = |z: f32, span: f32| mean(half.steps(z - span, z + span).filter_map(middle));
 
     let pelvis = half.level(hip_height)?;
-    let thigh = around(crotch.min(hip_height) - 0.04, 0.02).filter(|_| measured >= usual - HEM);
-    let hip = Point3::new(thigh.map_or(pelvis.x, |thigh| (thigh.x + pelvis.x) / 2.0), pelvis.y, hip_height);
+    let thigh = around(gap - 0.04, 0.02).filter(|_| gap > crotch - HEM && measured >= usual - HEM);
+    let hip = Point3::new(
+        thigh.map_or(pelvis.x.min(HIP_WIDTH * shoulder.x), |thigh| (thigh.x + pelvis.x) / 2.0),
+        pelvis.y - FORWARD,
+        hip_height,
+    );
     let shin = around(ANKLE.1, 0.015).unwrap_or(Point3::new(hip.x, hip.y, ANKLE.1));
     let ankle = Point3::new(shin.x, shin.y, ANKLE.0);
     let straight = hip.lerp(&ankle, 0.5);
-    let knee = around(straight.z, 0.015).map_or(straight, |knee| Point3::new(knee.x, knee.y, straight.z));
+    let knee = around(straight.z, 0.015).map_or(straight, |knee| Point3::new(knee.x, knee.y - FORWARD, straight.z));
 
     let front = least(&foot, |cell| cell.y)?.y.min(ankle.y - 2.0 * half.grain);
     let toes = mean(foot.iter().filter(|cell| cell.y < front + 3.0 * half.grain).copied()).unwrap_or(sole);
     let toe = Point3::new(toes.x, front, 0.25 * ANKLE.0);
     let ball = Point3::new(ankle.x, ankle.y, toe.z).lerp(&toe, 0.68);
-    Some(Leg { joints: [hip, knee, ankle, ball, toe], parted: crotch > 0.05 })
+    Some(Leg { joints: [hip, knee, ankle, ball, toe], parted: gap > ANKLE.0 })
 }
 
 /// The highest place under the chest where the front view is open near the middle.
-fn crotch(half: &Half, shoulder_height: f32) -> f32 {
+fn gap(half: &Half, shoulder_height: f32) -> f32 {
     let parted = |&z: &f32| {
         half.thickness(0.0, z) < 0.3 * half.steps(0.0, 0.3).map(|x| half.thickness(x, z)).fold(0.0, f32::max)
     };

@@ -5,17 +5,19 @@
 //! it does not. Lengths here are shares of the figure's height unless they say otherwise.
 
 mod arm;
-mod figure;
+mod half;
 mod leg;
+mod stance;
 
 use anyhow::{Result, ensure};
 use nalgebra::{Point3, Vector3};
 use rayon::prelude::*;
 
-use self::figure::{Half, Stance};
+use self::half::Half;
+use self::stance::Stance;
 use super::curve::Curve;
 use super::surface::Surface;
-use super::{Joint, line};
+use super::{Joint, Settings, line};
 use crate::body::{Bone, PerBone};
 
 /// The joint at which each [`Bone`] begins.
@@ -38,11 +40,13 @@ const MIRRORED: f32 = 0.03;
 /// An arm this many times longer than the other holds something, and takes the other's joints.
 const PROP: f32 = 1.15;
 /// A humanoid's bones run along at least this share of its curve skeleton; a spider's do not.
-const EXPLAINED: f32 = 0.6;
+const EXPLAINED: f32 = 0.5;
+/// How far a standing figure's shoulders may be in front of its ankles, or behind them.
+const LEAN: f32 = 0.2;
 
 /// The joints in cell space and the direction that is up, if the solid is a humanoid.
-pub fn fit(surface: &Surface, curve: &Curve) -> Option<(Vec<Joint>, Vector3<f32>)> {
-    if surface.solid.flat_axis.is_some() {
+pub fn fit(surface: &Surface, curve: &Curve, settings: &Settings) -> Option<(Vec<Joint>, Vector3<f32>)> {
+    if settings.plain || surface.solid.flat_axis.is_some() {
         return None;
     }
     let attempt = |stance: Stance| {
@@ -51,7 +55,7 @@ pub fn fit(surface: &Surface, curve: &Curve) -> Option<(Vec<Joint>, Vector3<f32>
         let explained = Some(explained(curve, &joints)).filter(|&share| share > EXPLAINED)?;
         Some((stance.symmetry + explained + f32::from(parted), joints, stance.axes.column(2).into_owned()))
     };
-    let fits: Vec<_> = Stance::candidates(surface.solid).into_par_iter().filter_map(attempt).collect();
+    let fits: Vec<_> = Stance::candidates(surface, settings).into_par_iter().filter_map(attempt).collect();
     least(fits, |fit| -fit.0).map(|(_, joints, up)| (joints, up))
 }
 
@@ -87,7 +91,9 @@ pub fn flanks(joints: &PerBone<Point3<f32>>) -> Vec<(Bone, [Point3<f32>; 2])> {
 
 /// The joints in figure space, and whether the legs are seen to part.
 fn fit_stance(halves: &[Half; 2]) -> Option<(Vec<Joint>, bool)> {
-    let arms = match [arm::fit(&halves[0]), arm::fit(&halves[1])] {
+    let arms = halves.each_ref().map(arm::fit);
+    let both_arms = arms.iter().all(Option::is_some);
+    let arms = match arms {
         [Some(left), Some(right)] => {
             let [shorter, longer] =
                 if line::length(&left) < line::length(&right) { [left, right] } else { [right, left] };
@@ -97,6 +103,10 @@ fn fit_stance(halves: &[Half; 2]) -> Option<(Vec<Joint>, bool)> {
     };
     let legs = [leg::fit(&halves[0], &arms[0][0])?, leg::fit(&halves[1], &arms[1][0])?];
     let parted = legs[0].parted;
+    // A robe may hide the legs, or a shield one arm, but with both gone too little is human.
+    if (arms[0][0].y - legs[0].joints[2].y).abs() > LEAN || !(parted || both_arms) {
+        return None;
+    }
     let legs = reconcile(legs.map(|leg| leg.joints));
     let [trunk @ .., top] = trunk(&halves[0], &legs[0][0].lerp(&legs[1][0], 0.5), &arms[0][0].lerp(&arms[1][0], 0.5))?;
 
