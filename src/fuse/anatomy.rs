@@ -19,13 +19,13 @@ const KNEE_FORWARD: f64 = -0.006;
 const ANKLE_UP: f64 = 0.013;
 
 // Usual distances between joint centres, as a share of the body's height.
-const UPPER_ARM: f64 = 0.150;
+const UPPER_ARM: f64 = 0.147;
 const FOREARM: f64 = 0.139;
-const THIGH: f64 = 0.236;
-const SHIN: f64 = 0.243;
+const THIGH: f64 = 0.238;
+const SHIN: f64 = 0.241;
 const SHOULDERS: f64 = 0.19;
 const HIPS: f64 = 0.096;
-const TORSO: f64 = 0.29;
+const TORSO: f64 = 0.283;
 
 /// Usual distances between joint centres, for a height of 1.
 pub fn usual_lengths() -> [f64; 7] {
@@ -34,7 +34,7 @@ pub fn usual_lengths() -> [f64; 7] {
 
 /// Usual distances between the landmarks, for a height of 1.
 pub fn usual_landmark_lengths() -> [f64; 7] {
-    [0.143, 0.138, 0.219, 0.228, 0.187, 0.103, 0.301]
+    [0.146, 0.137, 0.228, 0.233, 0.191, 0.102, 0.292]
 }
 
 /// The lengths in the order of [`usual_lengths`].
@@ -48,8 +48,8 @@ pub fn named([upper_arm, forearm, thigh, shin, shoulders, hips, torso]: [f64; 7]
     BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso }
 }
 
-/// The vector from each joint's centre to where the model marks it, in this pose.
-pub fn landmark_offsets(points: &Points, height: f64) -> Points {
+/// Where the model marks each joint of a pose.
+pub fn landmarks(points: &Points, height: f64) -> Points {
     let shares = [
         [SHOULDER_UP, SHOULDER_OUT, SHOULDER_FORWARD],
         [ELBOW_UP, ELBOW_OUT, 0.0],
@@ -64,6 +64,6 @@ pub fn landmark_offsets(points: &Points, height: f64) -> Points {
         let forward = lefts[half(joint)].cross(&up);
         let out = up.cross(&forward) * if joint < RIGHT { 1.0 } else { -1.0 };
         let [along, outward, ahead] = shares[joint % RIGHT];
-        (up * along + out * outward + forward * ahead) * height
+        points[joint] + (up * along + out * outward + forward * ahead) * height
     })
 }

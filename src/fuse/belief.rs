@@ -8,7 +8,7 @@ use nalgebra::{DMatrix, Matrix3, SMatrix, Vector3};
 
 use super::limbs::{COUNT, Points, half, middle, mirror, stack, unstack};
 use super::limbs::{HIP, SHOULDER};
-use super::solver::Solution;
+use super::solver::{Solution, invert};
 
 const SIZE: usize = 3 * COUNT;
 
@@ -29,11 +29,25 @@ const LIMB_AGILITY: f64 = 2.7;
 const ARM_INHERITS: f64 = 1.0;
 const LEG_INHERITS: f64 = 0.7;
 
+const LEAD: f64 = 0.002;
+const QUICK: f64 = 0.03;
+const QUICK_GAIN: f64 = 0.3;
+const SLOW: f64 = 0.1;
+const SLOW_GAIN: f64 = 0.05;
+const KICK: f64 = 0.06;
+const KICK_GAIN: f64 = 0.1;
+const SURPRISE: f64 = 0.5;
+const LEG_SCALE: f64 = 1.0;
+const END_AGILITY: f64 = 2.7;
+
 /// A Gaussian over the joints' positions and velocities.
 #[derive(Clone)]
 pub struct Belief {
     pub points: Points,
     pub velocities: Points,
+    quick: Points,
+    slow: Points,
+    kick: Points,
     /// The covariance of the positions.
     pub positions: DMatrix<f64>,
     /// The covariance of the velocities, by row, with the positions.
@@ -55,6 +69,9 @@ impl Belief {
         Self {
             points,
             velocities: [Vector3::zeros(); COUNT],
+            quick: [Vector3::zeros(); COUNT],
+            slow: [Vector3::zeros(); COUNT],
+            kick: [Vector3::zeros(); COUNT],
             positions: shared(along * 0.5, Matrix3::identity() * 0.01 + along * 0.02),
             mixed: DMatrix::zeros(SIZE, SIZE),
             speeds: shared(Matrix3::identity() * 0.1, Matrix3::identity() * 0.1),
@@ -72,12 +89,24 @@ impl Belief {
         std::array::from_fn(|joint| self.points[joint] + self.velocities[joint] * travel)
     }
 
-    /// Moves on by some seconds. `agility` scales the accelerations that are expected.
-    pub fn advance(&mut self, seconds: f64, agility: f64) {
+    pub fn shown(&self, seconds: f64) -> Points {
+        let ahead = self.ahead(seconds + LEAD);
+        let [quick, slow] = [QUICK_GAIN * (-seconds / QUICK).exp(), SLOW_GAIN * (-seconds / SLOW).exp()];
+        std::array::from_fn(|joint| ahead[joint] - self.quick[joint] * quick + self.slow[joint] * slow)
+    }
+
+    /// Moves on by some seconds. `smoothing` divides the accelerations that are expected.
+    pub fn advance(&mut self, seconds: f64, smoothing: f64) {
         let (travel, fade) = coast(seconds);
-        let noise = self.acceleration_noise() * (agility * agility * seconds);
+        let noise = self.acceleration_noise() * (seconds / (smoothing * smoothing));
         self.points = self.ahead(seconds);
-        self.velocities = self.velocities.map(|velocity| velocity * fade);
+        self.velocities = std::array::from_fn(|joint| {
+            self.velocities[joint] * fade + self.kick[joint] * (KICK_GAIN * seconds / KICK)
+        });
+        for (values, time) in [(&mut self.quick, QUICK), (&mut self.slow, SLOW), (&mut self.kick, KICK)] {
+            let fade = (-seconds / time).exp();
+            *values = values.map(|value| value * fade);
+        }
         let transposed = self.mixed.transpose();
         for (((position, mixed), speed), transposed) in
             self.positions.iter_mut().zip(self.mixed.iter_mut()).zip(self.speeds.iter_mut()).zip(&transposed)
@@ -98,7 +127,14 @@ impl Belief {
     /// `information` is the inverse of the positions' covariance before the solve.
     pub fn correct(&mut self, information: &DMatrix<f64>, solution: Solution) {
         let gain = &self.mixed * information;
-        self.velocities = unstack(&(stack(&self.velocities) + &gain * (stack(&solution.points) - stack(&self.points))));
+        let moved = stack(&solution.points) - stack(&self.points);
+        let (kick, moved) = (unstack(&(&gain * &moved)), unstack(&moved));
+        for joint in 0..COUNT {
+            self.velocities[joint] += kick[joint];
+            self.kick[joint] += kick[joint];
+            self.quick[joint] += moved[joint];
+            self.slow[joint] += moved[joint];
+        }
         let mixed = &gain * &solution.covariance;
         self.speeds.gemm(1.0, &(&mixed - &self.mixed), &gain.transpose(), 1.0);
         self.speeds.fill_upper_triangle_with_lower_triangle();
@@ -135,10 +171,42 @@ impl Belief {
                 let share = [ARM_INHERITS, LEG_INHERITS][part];
                 causes.set_row(joint, &(causes.row(joint - 1) * share));
                 let own = velocity - self.velocities[joint - 1] * share;
-                [MIDDLE_NOISE, END_NOISE][joint % 3 - 1] + LIMB_AGILITY * own.norm()
+                ([MIDDLE_NOISE, END_NOISE][joint % 3 - 1]
+                    + [LIMB_AGILITY, END_AGILITY][joint % 3 - 1] * own.norm()
+                    + SURPRISE * (self.kick[joint] - self.kick[joint - 1] * share).norm())
+                    * [1.0, LEG_SCALE][part]
             };
         }
         causes * causes.transpose()
+    }
+}
+
+/// What all later views say of one instant: the adjoint of the modified Bryson–Frazier smoother,
+/// which needs no inverse beyond the one that the filter takes.
+#[derive(Default)]
+pub struct Hindsight {
+    positions: Points,
+    velocities: Points,
+}
+
+impl Hindsight {
+    /// Steps back from the `later` belief, which this belongs to, to the one some seconds earlier.
+    pub fn before(&self, earlier: &Belief, later: &Belief, seconds: f64, smoothing: f64) -> Option<Self> {
+        let mut predicted = earlier.clone();
+        predicted.advance(seconds, smoothing);
+        let (smoothed, velocities) = (self.apply(later).0, stack(&self.velocities));
+        let change = stack(&smoothed) - stack(&predicted.points) - predicted.mixed.tr_mul(&velocities);
+        let (positions, (travel, fade)) = (invert(&predicted.positions)? * change, coast(seconds));
+        Some(Self { velocities: unstack(&(&positions * travel + velocities * fade)), positions: unstack(&positions) })
+    }
+
+    /// The smoothed positions and velocities.
+    pub fn apply(&self, belief: &Belief) -> (Points, Points) {
+        let (positions, velocities) = (stack(&self.positions), stack(&self.velocities));
+        (
+            unstack(&(stack(&belief.points) + &belief.positions * &positions + belief.mixed.tr_mul(&velocities))),
+            unstack(&(stack(&belief.velocities) + &belief.mixed * &positions + &belief.speeds * &velocities)),
+        )
     }
 }
 

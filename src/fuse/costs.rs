@@ -2,16 +2,18 @@
 
 use nalgebra::Vector3;
 
-use super::limbs::{
-    ANKLE, COUNT, HIP, KNEE, Link, Points, RIGHT, SHOULDER, SIDES, across, bones, direction, ramp, spine,
-};
+use super::limbs::{ANKLE, COUNT, HIP, KNEE, Link, RIGHT, SHOULDER, SIDES, across, bones, direction, ramp, spine};
 use super::observation::Observation;
 use super::solver::Cost;
+use super::track::Expectation;
 use crate::body::BoneLengths;
 
 /// The residual, in standard deviations, at which a landmark's weight has halved.
 const OUTLIER: f64 = 2.5;
 const TAIL: f64 = 0.5;
+const GUIDED_TAIL: f64 = 1.0;
+const DEPTH_POWER: f64 = 0.3;
+const DEPTH_GAIN: f64 = 1.0;
 /// How much the prediction's own variance excuses a residual.
 const EXCUSE: f64 = 1.0;
 /// How many times worse a landmark outside the picture is.
@@ -35,21 +37,24 @@ const RESTING: [f64; 2] = [0.3, 1.5];
 
 /// The weight of a residual under a Cauchy loss, from its square and its variance.
 fn robust(squared: f64, variance: f64) -> f64 {
-    (1.0 + squared / (variance * OUTLIER * OUTLIER)).powf(-TAIL)
+    1.0 / (1.0 + squared / (variance * OUTLIER * OUTLIER))
 }
 
 /// Pulls each joint towards its ray, with a weight that is strong across the ray and nil along it.
-/// `offsets` lead from joints to landmarks, and `variances` are the pose's own, across each ray.
-pub fn rays(cost: &mut Cost, observation: &Observation, offsets: &Points, variances: &[f64; COUNT]) {
-    for joint in 0..COUNT {
+pub fn rays(cost: &mut Cost, observation: &Observation, expected: &Expectation, guided: bool) {
+    for (joint, &landmark) in expected.landmarks.iter().enumerate() {
         let ray = observation.ray(joint);
         // The model invents limbs outside the picture, but its guess at the torso is worth having.
         if ray.in_picture || joint % 3 == 0 {
-            let landmark = cost.about()[joint] + offsets[joint];
             let (target, doubt) = observation.nearest(ray, landmark);
             let variance = (doubt * if ray.in_picture { 1.0 } else { GUESS_ERROR }).powi(2);
-            let weight = robust((target - landmark).norm_squared(), variance + EXCUSE * variances[joint]) / variance;
-            cost.pull(joint, target - offsets[joint], ray.across() * weight);
+            let squared = (target - landmark).norm_squared();
+            let weight = robust(squared, variance + EXCUSE * expected.variances[joint]).powf(if guided {
+                GUIDED_TAIL
+            } else {
+                TAIL
+            }) / variance;
+            cost.pull(joint, expected.points[joint] + target - landmark, ray.across() * weight);
         }
     }
 }
@@ -60,8 +65,10 @@ pub fn depths(cost: &mut Cost, observation: &Observation, lengths: &BoneLengths)
     for (link, error) in limbs.into_iter().chain(torso_links(lengths).map(|link| (link, TORSO_DEPTH_ERROR))) {
         let (from, to) = (observation.ray(link.from), observation.ray(link.to));
         if to.in_picture || link.to % 3 == 0 {
-            let residual =
-                to.direction.dot(&(link.span(cost.about()) - direction(to.local - from.local) * link.length));
+            let residual = to
+                .direction
+                .dot(&(link.span(cost.about()) - direction(to.local - from.local) * link.length * DEPTH_GAIN));
+            let error = error * (from.poorness * to.poorness).powf(DEPTH_POWER / 2.0);
             let weight = robust(residual * residual, error * error) / (error * error);
             cost.penalise(residual, &[(link.to, to.direction), (link.from, -to.direction)], weight);
         }

@@ -87,6 +87,14 @@ impl Extremities {
         }
     }
 
+    /// Takes in the offsets of some seconds later, which cancels the filter's delay.
+    pub fn look_back(&mut self, later: &Self, seconds: f64) {
+        /// The delay in seconds.
+        const DELAY: f64 = 0.06;
+        let later = later.carried(&self.points);
+        self.offsets = std::array::from_fn(|index| self.offsets[index].lerp(&later[index], (-seconds / DELAY).exp()));
+    }
+
     /// The direction in which each foot points.
     pub fn feet(&self) -> [Vector3<f64>; 2] {
         FEET.map(|heel| direction(self.offsets[heel + 1] - self.offsets[heel]))

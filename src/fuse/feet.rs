@@ -38,7 +38,7 @@ pub struct Contact {
 
 impl Contact {
     pub fn is_planted(&self) -> bool {
-        self.grip > 0.5
+        self.grip > 0.8
     }
 
     /// Follows an ankle for some seconds.
@@ -68,6 +68,13 @@ pub fn plant(points: &mut Points, contacts: &[Contact; 2], lengths: &BoneLengths
         points[ANKLE + side] = ankle;
         points[HIP + side] = points[KNEE + side] + direction(points[HIP + side] - points[KNEE + side]) * lengths.thigh;
     }
+}
+
+/// Whether the heel or the toe of the left (0) or the right (1) foot is at the floor.
+pub fn touches_floor(joints: &PerJoint<Point3<f64>>, side: usize) -> bool {
+    /// Metres; a heel or a toe is not placed more finely.
+    const NEAR: f64 = 0.05;
+    [Joint::LeftHeel, Joint::LeftToe].into_iter().any(|left| joints[[left, left.mirror()][side]].z < NEAR)
 }
 
 /// Pitches each foot about its ankle until neither heel nor toe is under the floor.

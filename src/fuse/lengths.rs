@@ -11,7 +11,7 @@ use crate::body::{BoneLengths, Dancer};
 pub const MEASURING_TIME: f64 = 2.5;
 /// How much of a measured length's departure from the usual proportion is believed. The rest is
 /// the model's bias in the poses that happened to be seen.
-const TRUST: f64 = 0.5;
+const TRUST: f64 = 0.6;
 const TORSO_TRUST: f64 = 0.8;
 /// How far the body's measured size may be from the stated height before the measurement wins.
 const HEIGHT_TOLERANCE: f64 = 0.06;

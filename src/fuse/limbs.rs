@@ -95,6 +95,11 @@ pub fn direction(vector: Vector3<f64>) -> Vector3<f64> {
     vector.try_normalize(1e-9).unwrap_or(Vector3::z())
 }
 
+/// The pose that is some share of the way from one to another.
+pub fn mix(from: &Points, to: &Points, share: f64) -> Points {
+    std::array::from_fn(|joint| from[joint].lerp(&to[joint], share))
+}
+
 /// The points as one column.
 pub fn stack(points: &Points) -> DVector<f64> {
     DVector::from_column_slice(points.map(<[f64; 3]>::from).as_flattened())

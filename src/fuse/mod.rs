@@ -10,6 +10,7 @@ mod costs;
 mod crop;
 mod extremities;
 mod feet;
+mod figure;
 mod lengths;
 mod limbs;
 mod observation;
@@ -21,13 +22,13 @@ mod track;
 use std::collections::VecDeque;
 
 use lengths::Lengths;
-use limbs::{Points, ramp};
+use limbs::{Points, mix, ramp};
 use observation::Observation;
 use serde::{Deserialize, Serialize};
 pub use smooth::smooth;
 use track::{PATIENCE, Track};
 
-use crate::body::{Dancer, Skeleton, Tracking};
+use crate::body::{Dancer, Skeleton};
 use crate::camera::Camera;
 use crate::view::{Crop, View};
 
@@ -35,6 +36,8 @@ use crate::view::{Crop, View};
 const LATEST: f64 = 0.5;
 /// Seconds in which the held pose gives way to a dancer who is found again.
 const RETURN: f64 = 0.5;
+/// Seconds in which the pose shown follows a change of sides.
+const EXCHANGE: f64 = 0.12;
 /// Seconds for which a camera that finds nobody tries the predicted crop, and then its own search.
 const TURN: f64 = 0.4;
 
@@ -90,8 +93,8 @@ struct Moment {
     observation: Observation,
     track: Track,
     lengths: Lengths,
-    /// The pose that was held before this track began.
-    held: Option<Points>,
+    /// When the track last broke off, and the pose that was shown then.
+    held: Option<(f64, Points)>,
 }
 
 /// Fuses views as they come. It has no clock: the same calls always give the same results.
@@ -122,7 +125,7 @@ impl Fuser {
 
     /// The dancer, with bone lengths once they are measured.
     pub fn dancer(&self) -> Dancer {
-        self.moments.back().map_or(&self.lengths, |moment| &moment.lengths).dancer()
+        self.lengths().dancer()
     }
 
     /// The usual distance in pixels between a camera's landmarks and the pose, while it sees the dancer.
@@ -152,7 +155,8 @@ impl Fuser {
     /// The skeleton at a time on the engine's clock; none until the dancer has been seen.
     pub fn predict(&self, time: f64) -> Option<Skeleton> {
         let moment = self.moments.iter().rfind(|moment| moment.track.time <= time).or(self.moments.front())?;
-        Some(moment.track.skeleton(time, moment.points(time), &moment.lengths, &self.settings))
+        let Moment { track, lengths, .. } = moment;
+        Some(track.figure.skeleton(time, moment.points(time), track.tracking(time), lengths, &self.settings))
     }
 
     /// Where a camera should look in its frame of this time; none if it should search by itself.
@@ -165,25 +169,25 @@ impl Fuser {
         crop::around(&track.points(time), lengths.height, calibrated).filter(|_| predicted)
     }
 
+    fn lengths(&self) -> &Lengths {
+        self.moments.back().map_or(&self.lengths, |moment| &moment.lengths)
+    }
+
     fn follow(&mut self, observation: Observation) {
-        let last = self.moments.back();
-        let mut lengths = last.map_or(&self.lengths, |moment| &moment.lengths).clone();
-        let (track, held) = match last {
-            Some(last) if last.track.tracking(observation.time) != Tracking::Lost => {
-                (last.track.follow(observation.clone(), &mut lengths, &self.settings), last.held)
-            }
-            _ => (
-                Track::new(&observation, &lengths).follow(observation.clone(), &mut lengths, &self.settings),
-                last.map(|last| last.points(observation.time)),
-            ),
-        };
-        self.moments.extend(track.map(|track| Moment { observation, track, lengths, held }));
+        let (last, mut lengths) = (self.moments.back(), self.lengths().clone());
+        let track = Track::after(last.map(|last| &last.track), observation.clone(), None, &mut lengths, &self.settings);
+        let Some(track) = track else { return };
+        // A new start or a change of sides must not show as a jump.
+        let held =
+            last.and_then(|last| if track.continues { last.held } else { Some((track.time, last.points(track.time))) });
+        self.moments.push_back(Moment { observation, track, lengths, held });
     }
 }
 
 impl Moment {
     fn points(&self, time: f64) -> Points {
-        let (points, share) = (self.track.points(time), ramp(time - self.track.start, 0.0, RETURN));
-        self.held.map_or(points, |held| std::array::from_fn(|joint| held[joint].lerp(&points[joint], share)))
+        let points = self.track.points(time);
+        let lasting = |since: f64| if since == self.track.start { RETURN } else { EXCHANGE };
+        self.held.map_or(points, |(since, held)| mix(&held, &points, ramp(time - since, 0.0, lasting(since))))
     }
 }

@@ -23,6 +23,7 @@ const SPREAD_POWER: f64 = 1.0;
 const PEAK_POWER: f64 = 1.0;
 /// What being hidden, and lying on top of another limb, add to the error, as a share of it.
 const HIDDEN_ERROR: f64 = 0.5;
+const FAR_ERROR: f64 = 0.5;
 const OVERLAP_ERROR: f64 = 0.3;
 /// The distance, as a share of the crop's width, within which two landmarks overlap.
 const OVERLAP: f64 = 0.08;
@@ -34,6 +35,8 @@ pub struct Ray {
     pub direction: Vector3<f64>,
     /// The standard deviation of that direction, in radians.
     pub doubt: f64,
+    /// How many times the error of a good landmark that is.
+    pub poorness: f64,
     /// Whether the landmark is in the picture; if not, the ray is the model's guess.
     pub in_picture: bool,
     /// The model's own 3D estimate about the pelvis, in the world's axes.
@@ -75,8 +78,8 @@ impl Observation {
 
         let (focal, width) = (camera.lens.focal.mean(), 2.0 * f64::from(sighting.crop.up.norm()));
         let sight = camera.lens.unproject(&pixel(&sighting.keypoints[Joint::Pelvis]));
-        let world_from_local = camera.camera_from_world.rotation.inverse()
-            * UnitQuaternion::rotation_between(&Vector3::z(), &sight)?;
+        let world_from_local =
+            camera.camera_from_world.rotation.inverse() * UnitQuaternion::rotation_between(&Vector3::z(), &sight)?;
         let rays = PerJoint::from_fn(|joint| {
             let point = &sighting.keypoints[joint];
             let error =
@@ -84,6 +87,7 @@ impl Observation {
             Ray {
                 direction: camera.ray(&pixel(point)).into_inner(),
                 doubt: error * width * zoom / focal,
+                poorness: error / 0.008,
                 in_picture: camera.lens.contains(&pixel(point)),
                 local: world_from_local * point.local.cast(),
             }
@@ -115,7 +119,7 @@ impl Observation {
     /// The landmarks of the solved joints, placed by this view alone for a dancer of this height.
     pub fn place(&self, height: f64) -> limbs::Points {
         /// The height in metres of the body that the model's own 3D describes.
-        const MODEL_HEIGHT: f64 = 1.6;
+        const MODEL_HEIGHT: f64 = 1.68;
         let pelvis = &self.rays[Joint::Pelvis];
         let rays: [&Ray; limbs::COUNT] = std::array::from_fn(|joint| self.ray(joint));
         let scale = height / MODEL_HEIGHT;
@@ -132,7 +136,8 @@ fn relative_error(joint: Joint, keypoints: &PerJoint<Keypoint>, width: f64) -> f
     let point = &keypoints[joint];
     let spread = (f64::from(point.spread) / width / USUAL_SPREAD).max(0.6);
     let factor = spread.powf(SPREAD_POWER) / f64::from(point.peak).max(0.1).powf(PEAK_POWER)
-        * (1.0 + HIDDEN_ERROR * (1.0 - f64::from(point.visibility)));
+        * (1.0 + HIDDEN_ERROR * (1.0 - f64::from(point.visibility)))
+        * (FAR_ERROR * f64::from(point.local.z - keypoints[joint.mirror()].local.z).clamp(-0.3, 0.3)).exp();
     let Some(index) = limbs::JOINTS.iter().position(|&solved| solved == joint) else { return WRIST_ERROR * factor };
     let gap = (0..limbs::COUNT)
         .filter(|other| other / 3 != index / 3)

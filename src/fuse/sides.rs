@@ -5,8 +5,9 @@
 
 use nalgebra::Vector3;
 
-use super::limbs::{COUNT, HIP, Points, RIGHT, SHOULDER, half, mirror, ramp};
+use super::limbs::{COUNT, HIP, RIGHT, SHOULDER, half, mirror, ramp};
 use super::observation::Observation;
+use super::track::Expectation;
 use crate::body::Joint;
 
 /// The error in metres below which a landmark fits either side equally.
@@ -15,6 +16,8 @@ const FIT_ERROR: f64 = 0.03;
 const EXCHANGE_COST: f64 = 5.0;
 /// The same for the whole body, as when the model mistakes front for back.
 const TURN_COST: f64 = 6.0;
+/// The log-likelihood at which a vote is three quarters of a full one.
+const SURE: f64 = 4.0;
 /// Seconds over which votes are remembered.
 const MEMORY: f64 = 0.3;
 /// The mean vote, from −1 to 1, below which the pose is turned round.
@@ -31,8 +34,8 @@ pub struct Match {
 }
 
 impl Match {
-    /// Compares a view with the expected `landmarks`, which have these variances across its rays.
-    pub fn new(observation: &Observation, landmarks: &Points, variances: &[f64; COUNT]) -> Self {
+    pub fn new(observation: &Observation, expected: &Expectation) -> Self {
+        let Expectation { landmarks, variances, .. } = expected;
         let miss = |joint: usize, seen: usize| observation.nearest(observation.ray(seen), landmarks[joint]);
         // A shift of the whole body says nothing about its sides.
         let torso = [SHOULDER, HIP, SHOULDER + RIGHT, HIP + RIGHT];
@@ -54,7 +57,7 @@ impl Match {
         ];
         let (exchanged, _) =
             options.into_iter().fold(options[0], |best, option| if option.1 > best.1 { option } else { best });
-        Self { exchanged, votes: gains.map(|gain| (-gain / 4.0).tanh()) }
+        Self { exchanged, votes: gains.map(|gain| (-gain / SURE).tanh()) }
     }
 
     /// Gives the view's landmarks the sides that fit.

@@ -36,9 +36,9 @@ pub struct Solution {
 }
 
 impl Cost {
-    /// The cost of leaving the `expected` pose, whose inverse covariance is `information`.
-    pub fn new(expected: &Points, information: &DMatrix<f64>) -> Self {
-        Self { about: *expected, hessian: information.clone(), descent: DVector::zeros(SIZE) }
+    /// The cost of leaving the `predicted` pose, whose inverse covariance is `information`.
+    pub fn new(about: &Points, predicted: &Points, information: &DMatrix<f64>) -> Self {
+        Self { about: *about, hessian: information.clone(), descent: information * (stack(predicted) - stack(about)) }
     }
 
     /// The pose that the terms are linearised about.
