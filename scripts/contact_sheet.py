@@ -21,7 +21,7 @@ Array = NDArray[Any]
 COMPONENTS = {5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 LIGHT = np.array([0.3, 0.5, 0.81])
-BACKGROUND = 0.93
+BACKGROUND = np.array([0.74, 0.8, 0.87])
 SUPERSAMPLING = 2
 
 
@@ -72,7 +72,9 @@ class Model:
             for primitive in mesh["primitives"]:
                 lists = {name: self.accessor(index) for name, index in primitive["attributes"].items()}
                 blend = np.einsum("vk,vkij->vij", lists["WEIGHTS_0"], moves[lists["JOINTS_0"]])[:, :3]
-                points, normals = (np.einsum("vij,vj->vi", blend[..., :3], lists[name]) for name in ("POSITION", "NORMAL"))
+                points, normals = (
+                    np.einsum("vij,vj->vi", blend[..., :3], lists[name]) for name in ("POSITION", "NORMAL")
+                )
                 surfaces.append((primitive, points + blend[..., 3], normals))
         return surfaces
 
@@ -113,7 +115,10 @@ def draw(model: Model, time: float, size: tuple[int, int], turn: float) -> Image
     links = [(index, child) for index, node in enumerate(model.json["nodes"]) for child in node.get("children", [])]
     links = [link for link in links if link[0] not in model.json["scenes"][0]["nodes"]]
     bones_only = sum(len(points) for _, points, _ in surfaces) < 200
-    points = np.concatenate([points for _, points, _ in surfaces] + [frames[np.ravel(links), :3, 3]] * bones_only) @ rotation.T
+    points = (
+        np.concatenate([points for _, points, _ in surfaces] + [frames[np.ravel(links), :3, 3]] * bones_only)
+        @ rotation.T
+    )
     floor = 0.9 * size[1]
     scale = min(0.86 * size[1] / points[:, 1].max(), 0.96 * size[0] / np.ptp(points[:, 0]))
     origin = np.array([size[0] / 2 - scale * (points[:, 0].min() + points[:, 0].max()) / 2, floor, 0])

@@ -208,12 +208,18 @@ pub struct Avatar {
     pub terms: serde_json::Map<String, serde_json::Value>,
 }
 
+/// The most bones that one may hang from. A rope has a hundred, and searches up a chain must stay quick.
+const DEEPEST: usize = 1000;
+
 /// What is wrong with an avatar that a file describes.
 #[derive(Debug, thiserror::Error)]
 pub enum Flaw {
     /// A number is not finite, or beyond any model's size.
     #[error("{0} has a coordinate that is not a number, or is absurdly large")]
     Number(String),
+    /// A chain of bones is longer than any rig's.
+    #[error("bone {0} hangs from more than the limit of {DEEPEST} others")]
+    Depth(String),
     /// A triangle's index is out of range.
     #[error("triangle {0} uses a vertex that is not there")]
     Triangle(usize),
@@ -230,6 +236,9 @@ impl Avatar {
         };
         if let Some(bone) = self.bones.iter().find(|bone| broken(&bone.avatar_from_bone)) {
             return Err(Flaw::Number(format!("bone {}", bone.name)));
+        }
+        if let Some(bone) = (0..self.bones.len()).find(|&bone| self.lineage(bone).nth(DEEPEST + 1).is_some()) {
+            return Err(Flaw::Depth(self.bones[bone].name.clone()));
         }
         let (mesh, count) = (&mut self.mesh, self.skin.len());
         let bad_sdef = |binding: &Binding| matches!(binding.blend, Blend::Sdef { centre, ends } if ends.iter().chain([&centre]).any(|point| absurd(point.coords.as_slice())));

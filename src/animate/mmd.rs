@@ -1,6 +1,6 @@
 //! MikuMikuDance's standard rig, and dances made for it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use nalgebra::{Isometry3, Point3, Vector3};
@@ -82,9 +82,28 @@ pub(super) fn cast(avatar: &Avatar) -> PerBone<Option<usize>> {
     PerBone::from_fn(|bone| name(bone).and_then(|name| find(&name).or_else(|| find(&name.replace("足先", "つま先")))))
 }
 
-/// Whether an avatar's bones have MMD's names.
+/// The legs' skin is often on copies of their bones, such as 左足D. This ties each to its original,
+/// for a model that has lost those ties on its way through another format.
+pub(super) fn tie_leg_copies(avatar: &mut Avatar) {
+    for bone in LEGS.iter().flat_map(|leg| [leg.upper, leg.lower, leg.end]) {
+        let Some(leader) = avatar.humanoid[bone] else { continue };
+        let name = format!("{}D", avatar.bones[leader].name);
+        let copy = avatar.bones.iter().position(|copy| plain(&copy.name) == name);
+        let beside = copy.filter(|&copy| copy > leader && avatar.lineage(copy).all(|above| above != leader));
+        if let Some(bone) = beside
+            && let Err(place) = avatar.followers.binary_search_by_key(&bone, |follower| follower.bone)
+        {
+            avatar.followers.insert(place, Follower { bone, leader, share: 1.0 });
+        }
+    }
+}
+
+/// Whether an avatar has MMD's bones, at rest as MMD has them: a VRM made from such a model does not.
 pub fn is_mmd(avatar: &Avatar) -> bool {
-    LEGS.iter().all(|leg| avatar.humanoid[leg.upper].map(|node| avatar.bones[node].name.clone()) == name(leg.upper))
+    !avatar.rests_in_t_pose
+        && LEGS
+            .iter()
+            .all(|leg| avatar.humanoid[leg.upper].map(|node| avatar.bones[node].name.clone()) == name(leg.upper))
 }
 
 /// The standard rig, in its A pose and without a mesh.
@@ -152,11 +171,10 @@ impl Dance {
         })?;
         let mut motion = transfer(&rig, &danced, avatar)?;
 
-        let free = |node: &usize| {
-            !avatar.humanoid.0.iter().flatten().any(|&part| avatar.lineage(part).any(|above| above == *node))
-        };
-        let others =
-            (0..avatar.bones.len()).filter(free).filter_map(|node| Some((node, take(&avatar.bones[node].name)?)));
+        let body: HashSet<_> = avatar.humanoid.0.iter().flatten().flat_map(|&part| avatar.lineage(part)).collect();
+        let others = (0..avatar.bones.len())
+            .filter(|node| !body.contains(node))
+            .filter_map(|node| Some((node, take(&avatar.bones[node].name)?)));
         let others: Vec<_> = others.collect();
         for (frame, pose) in motion.poses.iter_mut().enumerate().filter(|_| !others.is_empty()) {
             let mut extra = Pose::rest(avatar.bones.len());

@@ -1,5 +1,6 @@
 //! `duetcap animate`.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -24,8 +25,8 @@ pub struct Args {
     /// Keyframes (.toml), or a person's motion (.bvh, .vmd)
     #[arg(long, value_name = "FILE", required_unless_present = "list_bones")]
     motion: Option<PathBuf>,
-    /// A file to write: .glb, .rrd, .vrma, .bvh or .vmd; may be repeated
-    #[arg(short, long, value_name = "FILE", required_unless_present = "list_bones")]
+    /// Files to write: .glb, .rrd, .vrma, .bvh, .vmd, .trc or .csv
+    #[arg(short, long, value_name = "FILE", num_args = 1.., required_unless_present = "list_bones")]
     output: Vec<PathBuf>,
     /// Frames a second [default: a BVH's own, else 30]
     #[arg(long, value_parser = parse_rate)]
@@ -80,7 +81,6 @@ fn play(args: &Args, path: &Path, avatar: &Avatar) -> Result<Motion> {
 }
 
 fn list_bones(avatar: &Avatar) -> Result<()> {
-    use std::io::Write;
     /// Levels of indentation that still leave room for a name.
     const DEEPEST: usize = 40;
     let mut out = std::io::stdout().lock();

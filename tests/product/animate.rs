@@ -1,15 +1,16 @@
-//! `duetcap animate`.
+//! `duetcap animate`, and avatars that follow a tracked dancer.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use duetcap::body::Bone;
+use duetcap::body::{Bone, PerBone};
 use duetcap::formats::{bvh, character, gltf};
 use duetcap::{animate, rig};
-use nalgebra::Point3;
+use nalgebra::Vector3;
 
-use crate::support::{duetcap, fails, repository, succeeds};
+use crate::support::{duetcap, fails, repository, studio, succeeds};
 
 /// The command with these arguments, in a folder that holds `wave.toml` and its own cache.
 fn animate(folder: &Path, arguments: &str) -> Command {
@@ -19,18 +20,21 @@ fn animate(folder: &Path, arguments: &str) -> Command {
     command
 }
 
-/// The right hand's place in each frame of a BVH file, from the hips and in leg lengths.
-fn right_hand(path: &Path) -> Vec<Point3<f32>> {
+/// The humanoid joints in each frame of a BVH file, in leg lengths.
+fn bvh_joints(path: &Path) -> Vec<PerBone<Vector3<f32>>> {
     let (mut rig, motion) = bvh::read(path).unwrap();
     animate::recognise(&mut rig, &Default::default()).unwrap();
     let (leg, mut frames) = (animate::Humanoid::new(&rig).unwrap().leg_length(), Vec::new());
-    let places = motion.poses.iter().map(|pose| {
+    let joints = motion.poses.iter().map(|pose| {
         animate::world_from_bones(&rig, pose, &mut frames);
-        let [hips, hand] =
-            [Bone::Hips, Bone::RightHand].map(|bone| frames[rig.humanoid[bone].unwrap()].translation.vector);
-        ((hand - hips) / leg).into()
+        PerBone::from_fn(|bone| frames[rig.humanoid[bone].unwrap()].translation.vector / leg)
     });
-    places.collect()
+    joints.collect()
+}
+
+/// The right hand's place from the hips.
+fn right_hand(path: &Path) -> Vec<Vector3<f32>> {
+    bvh_joints(path).iter().map(|joints| joints[Bone::RightHand] - joints[Bone::Hips]).collect()
 }
 
 #[test]
@@ -123,5 +127,37 @@ fn bad_input_is_named_and_nothing_is_written() {
         let message = fails(&mut animate(folder, &format!("{arguments} -o out.glb")));
         assert!(causes.iter().all(|cause| message.contains(cause)), "{message}");
         assert!(!folder.join("out.glb").exists());
+    }
+}
+
+#[test]
+fn the_mannequins_limbs_point_within_three_degrees_of_the_tracked_dancers() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for name in ["a.mp4", "b.mp4"] {
+        let clip = ["-t", "6", "-c", "copy", name];
+        succeeds(Command::new("ffmpeg").current_dir(folder).arg("-i").arg(studio("salsa").join(name)).args(clip));
+    }
+    let arguments = "track --camera a.mp4 --camera b.mp4 -o dancer.csv -o avatar.bvh --calibration";
+    succeeds(duetcap().current_dir(folder).args(arguments.split(' ')).arg(studio("salsa/cameras.toml")));
+
+    let avatar = bvh_joints(&folder.join("avatar.bvh"));
+    let mut table = csv::Reader::from_path(folder.join("dancer.csv")).unwrap();
+    let rows: Vec<HashMap<String, f32>> = table.deserialize().map(Result::unwrap).collect();
+    assert!(rows.len() == avatar.len() && rows.len() >= 180);
+    let limbs = [
+        [("shoulder", "UpperArm"), ("elbow", "LowerArm"), ("wrist", "Hand")],
+        [("hip", "UpperLeg"), ("knee", "LowerLeg"), ("ankle", "Foot")],
+    ];
+    for (row, joints) in rows.iter().zip(&avatar) {
+        for (side, pair) in
+            limbs.iter().flat_map(|limb| limb.windows(2)).flat_map(|pair| [("left", pair), ("right", pair)])
+        {
+            let dancer =
+                |end: usize| Vector3::from(["x", "y", "z"].map(|axis| row[&format!("{side}_{}_{axis}", pair[end].0)]));
+            let avatar = |end: usize| joints[Bone::from_name(&format!("{side}{}", pair[end].1)).unwrap()];
+            let degrees = (dancer(1) - dancer(0)).angle(&(avatar(1) - avatar(0))).to_degrees();
+            assert!(degrees < 3.0, "{side} {} is {degrees}° off at {} s", pair[0].1, row["time"]);
+        }
     }
 }

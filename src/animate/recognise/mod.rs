@@ -44,6 +44,7 @@ pub fn recognise(avatar: &mut Avatar, chosen: &BoneNames) -> Result<Similarity3<
     avatar.humanoid = PerBone::from_fn(|bone| {
         known[bone].filter(|_| chosen.contains_key(&bone)).or(cast[bone].filter(|node| !taken(node)))
     });
+    mmd::tie_leg_copies(avatar);
 
     let change = upright::change(avatar).filter(|_| !avatar.rests_in_t_pose);
     change.inspect(|change| avatar.transform(change));

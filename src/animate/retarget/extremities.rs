@@ -7,7 +7,7 @@ use std::f32::consts::PI;
 use nalgebra::Vector3;
 
 use super::Joints;
-use crate::animate::limb::{LEGS, Limb, TOES};
+use crate::animate::limb::{ARMS, LEGS, TOES};
 use crate::animate::rotation::{Turn, about, align, approach, arc, share, slerp, step, twist_angle};
 use crate::body::{Bone, Joint, PerBone};
 
@@ -64,7 +64,8 @@ pub struct Hand {
 }
 
 impl Hand {
-    pub fn orient(&mut self, joints: &Joints, side: usize, arm: &Limb, elapsed: f32, turns: &mut PerBone<Turn>) {
+    pub fn orient(&mut self, joints: &Joints, side: usize, elapsed: f32, turns: &mut PerBone<Turn>) {
+        let arm = &ARMS[side];
         let forearm = turns[arm.lower];
         let [index, pinky] = [Joint::LeftIndex, Joint::LeftPinky]
             .map(|knuckle| forearm.inverse() * joints.span(Joint::LeftWrist, knuckle, side));

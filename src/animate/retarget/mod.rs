@@ -10,7 +10,7 @@ use self::extremities::{Foot, Hand, Head};
 use self::limbs::Roll;
 use super::footing::{Footing, Step};
 use super::humanoid::{HumanPose, Humanoid, NotHumanoid, Stance};
-use super::limb::{ARMS, LEGS};
+use super::limb::LEGS;
 use super::rotation::approach;
 use crate::avatar::Avatar;
 use crate::body::{Joint, PerJoint, Skeleton};
@@ -106,11 +106,11 @@ impl Retargeter {
         let stance = &mut self.stance;
         torso::orient(&self.humanoid, joints, stance);
         self.head.orient(joints, elapsed, &mut stance.turns);
-        for side in 0..2 {
-            let (roll, hand) = &mut self.arms[side];
+        for (side, (roll, hand)) in self.arms.iter_mut().enumerate() {
             roll.orient_arm(joints, side, elapsed, &mut stance.turns);
-            hand.orient(joints, side, &ARMS[side], elapsed, &mut stance.turns);
-            let (roll, foot) = &mut self.legs[side];
+            hand.orient(joints, side, elapsed, &mut stance.turns);
+        }
+        for (side, (roll, foot)) in self.legs.iter_mut().enumerate() {
             roll.orient_leg(joints, side, elapsed, &mut stance.turns);
             foot.orient(joints, side, self.footing.grip(side), elapsed, &mut stance.turns);
         }

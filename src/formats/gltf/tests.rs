@@ -81,6 +81,7 @@ fn a_missing_texture_or_one_that_is_no_image_is_left_out() {
 
 #[test]
 fn absurd_files_are_refused_with_the_cause() {
+    let chain = (0..2000).map(|node| json!({ "children": Vec::from_iter(match node { 0 => Some(1999), 1 | 2 => None, 3 => Some(1), _ => Some(node - 1) }) })).collect();
     let huge = json!(1_u64 << 40);
     for (pointer, value, cause) in [
         ("/nodes/0/children", json!([1, 0]), "cycle"),
@@ -90,6 +91,7 @@ fn absurd_files_are_refused_with_the_cause() {
         ("/accessors/1/count", huge.clone(), "limit"),
         ("/bufferViews/0/extensions/EXT_meshopt_compression/count", huge, "limit"),
         ("/buffers/1/uri", json!("../other.bin"), "outside its folder"),
+        ("/nodes", chain, "limit of 1000"),
         ("/skins/0/joints/0", json!(9), "node 9"),
         ("/asset/version", json!("1.0"), "not glTF 2.0"),
     ] {

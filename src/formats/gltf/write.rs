@@ -1,6 +1,6 @@
 //! Writing an avatar as GLB or VRM 1.0. glTF skins by linear blending alone, so every vertex does.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -161,14 +161,16 @@ fn material(
     let colour = material.colour.map(|channel| channel.clamp(0.0, 1.0));
     let mut surface = json!({ "baseColorFactor": colour, "metallicFactor": 0.0, "roughnessFactor": 0.8 });
     if let Some(texture) = material.texture.as_ref().filter(|_| !mesh.uvs.is_empty()) {
-        let key = Arc::as_ptr(texture);
-        if !textures.contains_key(&key) {
-            let (bytes, kind) = texture::png_or_jpeg(texture)?;
-            let view = builder.view(&bytes, None);
-            let image = builder.push("images", json!({ "bufferView": view, "mimeType": kind }));
-            textures.insert(key, builder.push("textures", json!({ "source": image })));
-        }
-        surface["baseColorTexture"] = json!({ "index": textures[&key] });
+        let index = match textures.entry(Arc::as_ptr(texture)) {
+            Entry::Occupied(written) => *written.get(),
+            Entry::Vacant(new) => {
+                let (bytes, kind) = texture::png_or_jpeg(texture)?;
+                let view = builder.view(&bytes, None);
+                let image = builder.push("images", json!({ "bufferView": view, "mimeType": kind }));
+                *new.insert(builder.push("textures", json!({ "source": image })))
+            }
+        };
+        surface["baseColorTexture"] = json!({ "index": index });
     }
     let mut json =
         json!({ "name": material.name, "pbrMetallicRoughness": surface, "doubleSided": material.double_sided });

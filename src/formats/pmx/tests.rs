@@ -117,15 +117,23 @@ fn each_vertex_keeps_its_method_and_moves_with_inheriting_bones() {
 }
 
 #[test]
-fn as_a_vrm_it_moves_by_its_humanoid_bones_alone() {
+fn as_a_vrm_or_glb_it_moves_without_its_inheritance() {
     let (avatar, folder) = (load(&model(None)).unwrap(), tempfile::tempdir().unwrap());
-    let path = folder.path().join("model.vrm");
-    gltf::write(&path, &Avatar { name: "model".into(), ..avatar.clone() }, None).unwrap();
-    let vrm = gltf::read(&path).unwrap().unwrap();
-    assert!(vrm.lineage(vrm.humanoid[Bone::Spine].unwrap()).any(|node| Some(node) == vrm.humanoid[Bone::Hips]));
     let shin = kneeling(&avatar)[2];
-    assert!(kneeling(&vrm).iter().any(|point| (point - shin).norm() < 1e-4));
-    assert_eq!(vrm.terms["copyrightInformation"], "by us");
+    for name in ["model.vrm", "model.glb"] {
+        let path = folder.path().join(name);
+        gltf::write(&path, &avatar, None).unwrap();
+        let mut back = gltf::read(&path).unwrap().unwrap();
+        recognise(&mut back, &BoneNames::new()).unwrap();
+        assert!(kneeling(&back).iter().any(|point| (point - shin).norm() < 1e-4), "{name}");
+        assert_eq!(back.terms["copyrightInformation"], "by us");
+        if back.rests_in_t_pose {
+            assert!(
+                back.lineage(back.humanoid[Bone::Spine].unwrap()).any(|node| Some(node) == back.humanoid[Bone::Hips])
+            );
+            assert!(back.followers.is_empty() && !mmd::is_mmd(&back));
+        }
+    }
 }
 
 #[test]
