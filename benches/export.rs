@@ -29,8 +29,10 @@ fn record_an_hour(path: &Path) {
     recorder.calibration(0.0, &cameras, Dancer { height: Some(dance.height), lengths: Some(dance.lengths()) });
     for frame in 0..3600 * RATE {
         let time = f64::from(frame) / f64::from(RATE);
-        (0..cameras.len()).for_each(|camera| recorder.view(&synthetic::view(&dance, &cameras, camera, time)));
-        recorder.skeleton(&skeleton(time));
+        for (camera, time) in [time, time + 0.01].into_iter().enumerate() {
+            recorder.view(&synthetic::view(&dance, &cameras, camera, time));
+            recorder.skeleton(&skeleton(time));
+        }
     }
     recorder.finish().unwrap();
 }

@@ -27,7 +27,7 @@ pub struct Args {
     /// Leave out everything after this time.
     #[arg(long, value_name = "SECONDS")]
     end: Option<f64>,
-    /// Resample to this many frames a second [default: the take's own rate].
+    /// Resample to this many frames a second [default: the first camera's rate].
     #[arg(long)]
     fps: Option<f64>,
     /// Solve again, with each frame seeing the frames after it too.
@@ -53,8 +53,8 @@ pub fn run(args: Args) -> Result<()> {
     let take = take::read(&args.take)?;
     let unless_given = if args.recalibrate { Cameras::Solved } else { Cameras::Recorded };
     let cameras = args.calibration.map_or(unless_given, Cameras::File);
-    let edit = Edit { start: args.start, end: args.end, smooth: args.smooth, cameras };
-    let (mut tracked, origin) = take.motion(&edit).with_context(|| format!("cannot export {}", args.take.display()))?;
+    let edit = Edit { start: args.start, end: args.end, rate: args.fps, smooth: args.smooth, cameras };
+    let (tracked, origin) = take.motion(&edit).with_context(|| format!("cannot export {}", args.take.display()))?;
     let length = tracked.times.last().copied().unwrap_or_default();
     let start = Timestamp::from_nanos_since_epoch((take.start as i64).saturating_add((origin * 1e9) as i64));
     info!("{length:.2} s of motion, from {}", start.format_iso());
@@ -71,8 +71,5 @@ pub fn run(args: Args) -> Result<()> {
         })?;
     }
     drop(take);
-    if let Some(fps) = args.fps {
-        tracked = tracked.resampled(fps)?;
-    }
     files.write_tracked(&tracked, avatar.as_ref())
 }

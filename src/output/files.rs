@@ -122,7 +122,7 @@ impl Files {
 
     /// Writes a tracked dance. The avatar is needed if [`Files::needs_avatar`] says so.
     pub fn write_tracked(self, tracked: &Tracked, avatar: Option<&Avatar>) -> Result<()> {
-        let rate = tracked.rate();
+        let rate = Tracked::rate_of(&tracked.times);
         let steady = LazyCell::new(|| tracked.resampled(rate));
         let danced = LazyCell::new(|| {
             let avatar = avatar.context("there is no avatar")?;

@@ -26,41 +26,48 @@ pub struct Tracked {
 }
 
 impl Tracked {
-    /// Rows per second: exact if the rows are evenly spaced, or else the nearest whole number.
-    pub fn rate(&self) -> f64 {
-        let mut steps: Vec<f64> =
-            self.times.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| *step > 0.0).collect();
+    /// The rate of frames at these times: exact if they are evenly spaced, or else the nearest whole number.
+    pub fn rate_of(times: &[f64]) -> f64 {
+        let mut steps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| *step > 0.0).collect();
         if steps.is_empty() {
             return USUAL_RATE;
         }
         let mean = steps.len() as f64 / steps.iter().sum::<f64>();
-        if self.times.iter().enumerate().all(|(row, time)| (time * mean - row as f64).abs() < 0.01) {
+        if times.iter().enumerate().all(|(row, time)| ((time - times[0]) * mean - row as f64).abs() < 0.01) {
             return (mean * 1e3).round().max(1.0) / 1e3;
         }
         // The mean of the steps that are not gaps: times that jitter have no telling median.
         steps.sort_by(f64::total_cmp);
-        let usual = &steps[..steps.partition_point(|step| *step < 1.5 * steps[steps.len() / 2])];
+        let usual = &steps[..steps.partition_point(|step| *step <= 1.6 * steps[steps.len() / 4])];
         (usual.len() as f64 / usual.iter().sum::<f64>()).round().max(1.0)
     }
 
-    /// The dance at a steady rate, interpolated between its rows.
-    pub fn resampled(&self, rate: f64) -> Result<Self> {
-        let rows = self.times.last().map_or(0.0, |last| (last * rate + 0.05).floor() + 1.0);
+    /// The times of rows at a steady rate, from 0 to a length.
+    pub fn steady_times(length: f64, rate: f64) -> Result<Vec<f64>> {
+        let rows = (length * rate + 0.05).floor() + 1.0;
         ensure!(rows <= MOST_ROWS, "{rows} frames are more than the limit of {MOST_ROWS}; export a part at a time");
-        let times: Vec<f64> = (0..rows as usize).map(|row| row as f64 / rate).collect();
-        Ok(Self { skeletons: times.iter().map(|&time| self.at(time)).collect(), times, cameras: self.cameras.clone() })
+        Ok((0..rows as usize).map(|row| row as f64 / rate).collect())
     }
 
-    fn at(&self, time: f64) -> Option<Skeleton> {
-        let next = self.times.partition_point(|&row| row < time).min(self.times.len() - 1);
-        let rows = [next.saturating_sub(1), next];
-        let [from, to] = rows.map(|row| self.times[row]);
-        let along = if to > from { ((time - from) / (to - from)).min(1.0) } else { 1.0 };
-        let mut nearest = self.skeletons[rows[usize::from(along > 0.5)]].clone()?;
-        if let [Some(from), Some(to)] = rows.map(|row| &self.skeletons[row]) {
-            nearest.joints = PerJoint::from_fn(|joint| from.joints[joint].lerp(&to.joints[joint], along));
-        }
-        Some(Skeleton { time, ..nearest })
+    /// The dance at a steady rate, interpolated between its rows.
+    pub(super) fn resampled(&self, rate: f64) -> Result<Self> {
+        let times = self.times.last().map_or(Ok(Vec::new()), |&last| Self::steady_times(last, rate))?;
+        let at = |&time: &f64| {
+            let next = self.times.partition_point(|&row| row < time).min(self.times.len() - 1);
+            let rows = [next.saturating_sub(1), next];
+            match rows.map(|row| (self.times[row], self.skeletons[row].as_ref())) {
+                [(since, Some(from)), (until, Some(to))] => Some(Self::between((since, from), (until, to), time)),
+                [(since, from), (until, to)] => if time - since < until - time { from } else { to }.cloned(),
+            }
+        };
+        Ok(Self { skeletons: times.iter().map(at).collect(), times, cameras: self.cameras.clone() })
+    }
+
+    /// The dancer at a time between two others.
+    pub fn between((since, from): (f64, &Skeleton), (until, to): (f64, &Skeleton), time: f64) -> Skeleton {
+        let along = if until > since { ((time - since) / (until - since)).clamp(0.0, 1.0) } else { 1.0 };
+        let joints = PerJoint::from_fn(|joint| from.joints[joint].lerp(&to.joints[joint], along));
+        Skeleton { time, joints, ..*if along < 0.5 { from } else { to } }
     }
 
     /// These rows, which are `rate` to a second, on an avatar. It holds its first pose until the
@@ -130,7 +137,7 @@ mod tests {
     fn even_rows_keep_their_rate_and_their_number() {
         for rate in [6.0, 29.97, 30.0, 59.94] {
             let tracked = gliding((0..500).map(|row| f64::from(row) / rate).collect());
-            assert_eq!(tracked.rate(), rate);
+            assert_eq!(Tracked::rate_of(&tracked.times), rate);
             assert_eq!(tracked.resampled(rate).unwrap().times.len(), 500);
         }
     }
@@ -140,7 +147,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let jittered = |row: u32| (f64::from(row) + random.f64() * 0.3 * f64::from(row.min(1))) / 30.0;
         let tracked = gliding((0..900).filter(|row| !(200..260).contains(row)).map(jittered).collect());
-        assert_eq!(tracked.rate(), 30.0);
+        assert_eq!(Tracked::rate_of(&tracked.times), 30.0);
         let steady = tracked.resampled(50.0).unwrap();
         for (time, skeleton) in steady.times.iter().zip(&steady.skeletons).rev().skip(1) {
             assert!((skeleton.as_ref().unwrap().joints[Joint::Head].x - 2.0 * time).abs() < 1e-9);

@@ -17,7 +17,7 @@ use crate::view::View;
 const MARGIN: f64 = 3.0;
 /// Sightings, about three seconds' worth, from which another tool's world is levelled.
 const LEVELLING_SIGHTINGS: usize = 180;
-/// Times within this many seconds of a cut are on it.
+/// Times that differ by less than this many seconds are the same.
 const SLACK: f64 = 1e-6;
 
 /// Which calibration to solve with.
@@ -39,6 +39,8 @@ pub struct Edit {
     pub start: f64,
     /// Where to end, likewise.
     pub end: Option<f64>,
+    /// Rows a second, in place of the first camera's rate.
+    pub rate: Option<f64>,
     /// Whether to solve again, with each frame seeing the frames after it too.
     pub smooth: bool,
     /// Any but the show's own calibration also solves again.
@@ -46,31 +48,38 @@ pub struct Edit {
 }
 
 impl Take {
-    /// The edited motion, and the time in the take at which its clock starts.
+    /// The edited motion at a steady rate, and the time in the take at which its clock starts.
     pub fn motion(&self, edit: &Edit) -> Result<(Tracked, f64)> {
-        // Before the show had a dancer, the first camera's frames are rows too, and empty ones.
-        let solved_from = self.skeletons.first().map_or(f64::INFINITY, |skeleton| skeleton.time);
-        let early =
-            self.views.iter().filter(|view| view.camera == 0).take_while(|view| view.time < solved_from - SLACK);
-        let early = early.map(|view| (view.time, None));
-        let rows: Vec<_> = early.chain(self.skeletons.iter().map(|skeleton| (skeleton.time, Some(skeleton)))).collect();
-        let (first, last) = rows.first().zip(rows.last()).map(|(a, b)| (a.0, b.0)).context("it holds no frames")?;
-        let wanted = first + edit.start - SLACK..=first + edit.end.unwrap_or(f64::INFINITY) + SLACK;
-        let (times, recorded): (Vec<f64>, Vec<_>) = rows.into_iter().filter(|(time, _)| wanted.contains(time)).unzip();
-        let origin =
-            *times.first().with_context(|| format!("no frame lies in that part; it lasts {:.2} s", last - first))?;
+        // A show solves whenever any camera delivers, so the rows take the first camera's rate instead.
+        let frames: Vec<f64> = self.views.iter().filter(|view| view.camera == 0).map(|view| view.time).collect();
+        let ends = [frames.first(), frames.last()].into_iter().flatten().copied();
+        let ends =
+            ends.chain([self.skeletons.first(), self.skeletons.last()].into_iter().flatten().map(|end| end.time));
+        let (first, last) = ends.clone().reduce(f64::min).zip(ends.reduce(f64::max)).context("it holds no frames")?;
+        let (origin, end) = (first + edit.start, edit.end.map_or(last, |end| last.min(first + end)));
+        ensure!(origin <= end, "no frame lies in that part; it lasts {:.2} s", last - first);
+        let times = Tracked::steady_times(end - origin, edit.rate.unwrap_or_else(|| Tracked::rate_of(&frames)))?;
+        let moments: Vec<f64> = times.iter().map(|time| origin + time).collect();
 
         let setups = self.setups(&edit.cameras)?;
         ensure!(!setups.is_empty(), "its cameras were never calibrated; give --recalibrate or --calibration");
         let mut skeletons: Vec<_> = if edit.smooth || edit.cameras != Cameras::Recorded {
-            self.solve(&setups, &times, edit.smooth)
+            self.solve(&setups, &moments, edit.smooth)
         } else {
-            recorded.into_iter().map(Option::<&Skeleton>::cloned).collect()
+            moments.iter().map(|&time| self.recorded(time)).collect()
         };
         skeletons.iter_mut().flatten().for_each(|skeleton| skeleton.time -= origin);
         let setup = &setups[setups.partition_point(|setup| setup.time <= origin).saturating_sub(1)];
-        let times = times.into_iter().map(|time| time - origin).collect();
         Ok((Tracked { times, skeletons, cameras: setup.cameras.clone() }, origin))
+    }
+
+    /// The show's dancer at a time, if it had one yet.
+    fn recorded(&self, time: f64) -> Option<Skeleton> {
+        let (past, future) =
+            self.skeletons.split_at(self.skeletons.partition_point(|shown| shown.time <= time + SLACK));
+        let from = past.last()?;
+        let to = future.first().unwrap_or(from);
+        Some(Tracked::between((from.time, from), (to.time, to), time))
     }
 
     fn setups(&self, cameras: &Cameras) -> Result<Vec<Setup>> {
@@ -118,8 +127,13 @@ impl Take {
             // Views from before a camera moved, or after, do not fit this setup.
             let since = if index == 0 { f64::NEG_INFINITY } else { setup.time - SLACK };
             let span = (first - MARGIN).max(since)..(last + MARGIN).min(until);
-            let time =
-                |view: &View| setup.cameras.get(view.camera).map_or(f64::NAN, |camera| camera.engine_time(view.time));
+            let time = |view: &View| {
+                setup
+                    .cameras
+                    .get(view.camera)
+                    .filter(|camera| camera.lens.size == view.size)
+                    .map_or(f64::NAN, |camera| camera.engine_time(view.time))
+            };
             let mut views: Vec<View> = self.views.iter().filter(|view| span.contains(&time(view))).cloned().collect();
             views.sort_by_cached_key(|view| (time(view) * 1e9) as i64);
             if smooth {

@@ -26,7 +26,7 @@ def show(binary, studio):
     def start(*arguments):
         scene = studio / "salsa"
         cameras = ["--camera", scene / "a.mp4", "--camera", scene / "b.mp4", "--calibration", scene / "cameras.toml"]
-        started.append(subprocess.Popen([binary, "run", *cameras, "--no-open", "--port", "0", *arguments]))
+        started.append(subprocess.Popen([binary, "run", *cameras, "--no-open", "--listen", "127.0.0.1:0", *arguments]))
         return started[-1]
 
     yield start
@@ -149,7 +149,7 @@ def test_python_reads_a_take_with_video(show, tmp_path):
 def test_python_reads_a_killed_take(show, tmp_path, seed):
     port = Port()
     process = show("--record", tmp_path / "take.mcap", "--vmc", port.address)
-    wanted = random.Random(seed).randrange(40, 90)
+    wanted = random.Random(seed).randrange(90, 200)
     while len(port.frames()) < wanted:
         assert process.poll() is None
         time.sleep(0.005)

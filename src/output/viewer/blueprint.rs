@@ -5,7 +5,7 @@ use anyhow::Result;
 use rerun::datatypes::{Range2D, TimeInt, TimeRange, TimeRangeBoundary, Uuid};
 use rerun::external::re_log_types::BlueprintActivationCommand;
 use rerun::external::re_sdk_types::blueprint::archetypes::{
-    Background, ContainerBlueprint, EyeControls3D, LineGrid3D, PanelBlueprint, PlotLegend, TimeAxis,
+    Background, ContainerBlueprint, EyeControls3D, LineGrid3D, PanelBlueprint, PlotLegend, ScalarAxis, TimeAxis,
     TimePanelBlueprint, ViewBlueprint, ViewContents, ViewportBlueprint, VisualBounds2D,
 };
 use rerun::external::re_sdk_types::blueprint::components::{
@@ -45,7 +45,7 @@ impl Layout {
         let origin = if self.eye.is_some() { DOLLY } else { scene::WORLD };
         let mut left = vec![(blueprint.space("Avatar", origin, self.eye, &[scene::SKELETON, scene::CAMERAS])?, 4.0)];
         if self.plots {
-            let plots = PLOTS.iter().map(|(entity, title)| Ok((blueprint.plot(entity, title, self.live)?, 1.0)));
+            let plots = PLOTS.iter().map(|&plot| Ok((blueprint.plot(plot, self.live)?, 1.0)));
             let plots = plots.collect::<Result<Vec<_>>>()?;
             left.push((blueprint.container(ContainerKind::Horizontal, &plots)?.1, 1.0));
         }
@@ -125,9 +125,10 @@ impl Blueprint {
         Ok(view)
     }
 
-    fn plot(&mut self, entity: &str, title: &str, live: bool) -> Result<String> {
+    fn plot(&mut self, (entity, title, top): (&str, &str, f64), live: bool) -> Result<String> {
         let view = self.view("TimeSeries", title, entity, entity, &[])?;
         self.set(&format!("{view}/PlotLegend"), &PlotLegend::new().with_visible(false))?;
+        self.set(&format!("{view}/ScalarAxis"), &ScalarAxis::new().with_range([0.0, top]))?;
         if live {
             let [start, end] = [-PLOT_WINDOW, 0].map(|time| TimeRangeBoundary::CursorRelative(TimeInt(time)));
             self.set(&format!("{view}/TimeAxis"), &TimeAxis::new().with_view_range(TimeRange { start, end }))?;

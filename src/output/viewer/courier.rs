@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use axum::body::Bytes;
@@ -25,6 +25,8 @@ use crate::motion::Pose;
 use crate::output::jpeg;
 use crate::view::View;
 
+/// The most poses a second. The engine solves one for every frame of every camera.
+const POSE_RATE: f64 = 30.0;
 /// The most vertex data a second. A browser takes this in without falling behind.
 const VERTEX_RATE: f64 = 16e6;
 /// An avatar that would get fewer poses a second than this is shown as rigid pieces.
@@ -47,13 +49,15 @@ pub struct Mail {
 /// The parts of the scene that stand until they change, in the order that a watcher needs them.
 #[derive(Clone, Copy)]
 enum Standing {
-    Avatar,
+    Opening,
     Layout,
+    Avatar,
     Cameras,
     Notice,
 }
 
-const STANDING: [Standing; 4] = [Standing::Avatar, Standing::Layout, Standing::Cameras, Standing::Notice];
+const STANDING: [Standing; 5] =
+    [Standing::Opening, Standing::Layout, Standing::Avatar, Standing::Cameras, Standing::Notice];
 
 struct Watcher {
     parcels: mpsc::Sender<Bytes>,
@@ -73,8 +77,7 @@ pub struct Courier {
     cameras: Vec<Camera>,
     notice: String,
     picture_sizes: BTreeMap<usize, [u32; 2]>,
-    /// Seconds of vertex data that may be sent now, and when that was reckoned.
-    allowance: (f64, Instant),
+    pose_due: Instant,
 }
 
 impl Default for Courier {
@@ -89,7 +92,7 @@ impl Default for Courier {
             cameras: Vec::new(),
             notice: String::new(),
             picture_sizes: BTreeMap::new(),
-            allowance: (0.0, Instant::now()),
+            pose_due: Instant::now(),
         }
     }
 }
@@ -172,6 +175,7 @@ impl Courier {
             return Ok(parcel.clone());
         }
         let parcel = match part {
+            Standing::Opening => server::encode(&[self.store.opening()])?,
             Standing::Avatar => {
                 let (figure, mut chunks) = match self.pose_cost() {
                     Some(_) => Figure::skinned(self.avatar.clone())?,
@@ -179,7 +183,7 @@ impl Courier {
                 };
                 self.figure = Some(figure);
                 chunks.push(stage::floor()?);
-                [server::encode(&[self.store.opening()])?, self.parcel(&chunks)?].concat().into()
+                self.parcel(&chunks)?
             }
             Standing::Layout => {
                 let layout = Layout {
@@ -201,16 +205,17 @@ impl Courier {
     /// The chunks for what passes: pictures, the pose and health.
     fn news(&mut self, mail: Mail) -> Result<Vec<Chunk>> {
         let mut chunks = Vec::new();
-        if let Some((skeleton, pose)) = mail.pose {
-            let (times, cost) = ([skeleton.time], self.pose_cost().unwrap_or(0.0));
-            let (allowance, reckoned) = &mut self.allowance;
-            *allowance =
-                (*allowance + std::mem::replace(reckoned, Instant::now()).elapsed().as_secs_f64()).min(2.0 * cost);
+        if let Some((skeleton, pose)) = mail.pose
+            && let now = Instant::now()
+            && now >= self.pose_due
+        {
+            // Counted from when this one was due, so that lateness does not lower the rate.
+            let interval = Duration::from_secs_f64(self.pose_cost().unwrap_or(0.0).max(POSE_RATE.recip()));
+            self.pose_due = (self.pose_due + interval).max(now + interval / 4);
+            let times = [skeleton.time];
             if let Some(figure) = &mut self.figure
-                && *allowance >= cost
                 && pose.rotations.len() == self.avatar.bones.len()
             {
-                *allowance -= cost;
                 chunks.extend(figure.poses(&times, &[&pose])?);
                 chunks.push(self.dolly.follow(&times, &[&pose])?);
             }

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
 use axum::body::Bytes;
 use crossbeam_channel::{Sender, bounded};
 use parking_lot::Mutex;
@@ -53,10 +52,7 @@ impl Default for Viewer {
 }
 
 impl Viewer {
-    /// The port that Rerun's web viewer usually has.
-    pub const PORT: u16 = 9090;
-
-    /// A viewer that nobody can reach until [`Viewer::listen`] or [`Viewer::routes`] serves it.
+    /// A viewer that nobody can reach until its [`Viewer::routes`] are served.
     pub fn new() -> Self {
         let (bell, rung) = bounded(1);
         let mailbox = Arc::new(Mailbox::default());
@@ -73,11 +69,6 @@ impl Viewer {
             }
         });
         viewer
-    }
-
-    /// Serves the viewer on a loopback port (0 for any) for the life of the process, and returns its address.
-    pub fn listen(&self, port: u16) -> Result<String> {
-        server::listen(self.routes(), port)
     }
 
     /// The page at `/viewer/` and the stream that it and native viewers read. They are unguarded:
@@ -141,7 +132,7 @@ impl Viewer {
 }
 
 /// Lets tracking have the processor before the calling thread, where threads have priorities of their own.
-pub(super) fn give_way() {
+fn give_way() {
     // SAFETY: the call takes no pointers. On Linux it affects the calling thread alone.
     #[cfg(target_os = "linux")]
     let _ = unsafe { libc::nice(5) };

@@ -10,7 +10,7 @@ async function start() {
   const viewer = new rerun.WebHandle({
     url: `rerun+${location.origin}/proxy`,
     hide_welcome_screen: true,
-    panel_state_overrides: { top: "hidden" },
+    panel_state_overrides: { top: "Hidden" },
     theme: "dark",
   });
   await viewer.start(document.querySelector("canvas"));

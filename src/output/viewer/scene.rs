@@ -19,9 +19,12 @@ pub const WORLD: &str = "world";
 pub const AVATAR: &str = "world/avatar";
 pub const SKELETON: &str = "world/skeleton";
 pub const CAMERAS: &str = "world/cameras";
-/// Each plot's entity and title.
-pub const PLOTS: [(&str, &str); 3] =
-    [("health/rate", "Frames per second"), ("health/latency", "Latency, ms"), ("health/fit", "Fit, pixels")];
+/// Each plot's entity, its title, and the top of its axis: well above what a sound show reaches.
+pub const PLOTS: [(&str, &str, f64); 3] = [
+    ("health/rate", "Frames per second", 70.0),
+    ("health/latency", "Latency, ms", 120.0),
+    ("health/fit", "Fit, pixels", 24.0),
+];
 
 const LEFT: Color = Color(Rgba32::from_rgb(70, 200, 255));
 const RIGHT: Color = Color(Rgba32::from_rgb(255, 150, 60));
@@ -83,7 +86,7 @@ pub fn styles(cameras: impl IntoIterator<Item = usize>) -> Result<Vec<Chunk>> {
         fixed(WORLD, &ViewCoordinates::RIGHT_HAND_Z_UP())?,
         fixed(SKELETON, &LineStrips3D::update_fields().with_colors(colours).with_radii([Radius::new_ui_points(1.5)]))?,
     ];
-    for ((entity, _), colours) in PLOTS.iter().zip([&[LEFT][..], &[RIGHT], &CAMERA_COLOURS]) {
+    for ((entity, ..), colours) in PLOTS.iter().zip([&[LEFT][..], &[RIGHT], &CAMERA_COLOURS]) {
         chunks.push(fixed(entity, &SeriesLines::new().with_colors(colours.iter().copied()).with_widths([1.5]))?);
     }
     for camera in cameras {
@@ -155,7 +158,7 @@ pub fn pictures(camera: usize, times: &[f64], jpegs: Vec<Vec<u8>>) -> Result<Chu
 /// The plots' points at each time.
 pub fn health(samples: &[(f64, Health)]) -> Result<Vec<Chunk>> {
     let times: Vec<f64> = samples.iter().map(|(time, _)| *time).collect();
-    let plot = |(entity, _): (&str, &str), figures: fn(&Health) -> Vec<f64>| {
+    let plot = |(entity, ..): (&str, &str, f64), figures: fn(&Health) -> Vec<f64>| {
         let rows: Vec<_> = samples.iter().map(|(_, health)| figures(health)).collect();
         series(entity, &times, Scalars::new(rows.concat()).columns(rows.iter().map(Vec::len))?)
     };

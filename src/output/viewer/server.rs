@@ -1,28 +1,25 @@
 //! Serves Rerun's web viewer, and the one gRPC call that it and the native viewer read from.
 //!
 //! Rerun's own server lets pages from rerun.io read the stream, answers to any host name and takes
-//! data from anyone. This one only sends, on the same port as the page, so one guard covers both.
+//! data from anyone. This one only sends, on the same port as the page, so the console's guard covers both.
 
 use std::convert::Infallible;
-use std::net::{Ipv4Addr, TcpListener};
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::Router;
 use axum::body::{Body, Bytes};
-use axum::extract::{Request, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, ORIGIN};
-use axum::http::uri::Authority;
+use axum::extract::State;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::{self, Next};
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
 use re_web_viewer_server::WebViewerData;
 use rerun::external::re_log_encoding::{Compression, ToTransport};
 use rerun::log::LogMsg;
 
-use super::live::{Viewer, give_way};
+use super::live::Viewer;
 
 /// Lets the page reach its own origin alone, which silences the analytics built into Rerun's viewer.
 const POLICY: &str = "default-src 'self' blob: data:; script-src 'self' 'wasm-unsafe-eval'; \
@@ -72,28 +69,4 @@ pub fn encode(messages: &[LogMsg]) -> Result<Bytes> {
         message.encode(&mut bytes);
     }
     Ok(bytes.into())
-}
-
-pub fn listen(routes: Router, port: u16) -> Result<String> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-        .with_context(|| format!("cannot serve the viewer on port {port}; close what uses it, or choose another"))?;
-    let address = format!("http://{}/", listener.local_addr()?);
-    listener.set_nonblocking(true)?;
-    let routes = routes.route("/", get(Redirect::temporary("/viewer/"))).layer(middleware::from_fn(guard));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    std::thread::spawn(move || {
-        give_way();
-        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })
-    });
-    Ok(address)
-}
-
-/// Refuses pages of other origins, and other host names, which a page can point at loopback.
-async fn guard(request: Request, next: Next) -> Response {
-    let header = request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let allowed = request.uri().authority().or(header.as_ref()).is_some_and(|authority| {
-        matches!(authority.host(), "127.0.0.1" | "localhost")
-            && request.headers().get(ORIGIN).is_none_or(|origin| *origin == format!("http://{authority}"))
-    });
-    if allowed { next.run(request).await } else { StatusCode::FORBIDDEN.into_response() }
 }

@@ -55,7 +55,7 @@ pub fn overview(cameras: &[Camera], middle: Point3<f32>) -> Eye {
     let centroid = offsets().sum::<Vector3<f32>>() / (cameras.len() + 1) as f32;
     let back = centroid.try_normalize(0.1).unwrap_or(-Vector3::y());
     let target = Point3::from((middle + centroid).xy().coords.push(0.9));
-    Eye { position: target + (back * 1.1 + Vector3::z() * 0.45) * reach, target }
+    Eye { position: target + (back * 0.95 + Vector3::z() * 0.35) * reach, target }
 }
 
 /// Carries the main view's eye gently after the avatar, wherever on the stage it goes.
@@ -68,14 +68,16 @@ pub struct Dolly {
 
 impl Dolly {
     pub fn new(avatar: &Avatar) -> Self {
-        let points = avatar.mesh.positions.iter().copied().chain(avatar.bones.iter().map(|bone| bone.position()));
+        // Rigs may have helper bones far from the body, so bones count only where there is no mesh.
+        let bones = avatar.bones.iter().map(|bone| bone.position()).filter(|_| avatar.mesh.positions.is_empty());
+        let points = avatar.mesh.positions.iter().copied().chain(bones);
         Self { size: points.map(|point| point.coords.amax()).fold(0.01, f32::max), last: None }
     }
 
     /// An eye in the audience, in the dolly's frame.
     pub fn eye(&self) -> Eye {
         let target = Point3::new(0.0, 0.0, 0.54 * self.size);
-        Eye { position: target + Vector3::new(0.0, -1.5, 0.2) * self.size, target }
+        Eye { position: target + Vector3::new(0.0, -1.4, 0.2) * self.size, target }
     }
 
     /// The dolly's place at each time, of which there is at least one.

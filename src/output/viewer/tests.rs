@@ -1,6 +1,5 @@
 use std::collections::BTreeMap;
-use std::io::{BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::BufReader;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,8 +15,6 @@ use crate::calibrate::synthetic::{self, Dance};
 use crate::frame::{Colour, Frame, Layout};
 use crate::motion::{Motion, Pose};
 use crate::output::{Files, Tracked};
-
-const STREAM: &str = "POST /rerun.sdk_comms.v1alpha1.MessageProxyService/ReadMessages";
 
 /// A humanoid with this many triangles, spread over its bones.
 fn avatar(triangles: u32) -> Avatar {
@@ -42,20 +39,6 @@ fn frame() -> Frame {
     Frame { time: 0.0, size, layout: Layout::I420, colour: Colour::Bt601, bytes: vec![128; Layout::I420.bytes(size)] }
 }
 
-fn request(address: &str, line: &str, headers: &str) -> (TcpStream, String) {
-    let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
-    let request = format!("{line} HTTP/1.1\r\n{headers}\r\nContent-Type: application/grpc-web+proto\r\n\r\n");
-    stream.write_all(request.as_bytes()).unwrap();
-    let mut status = [0; 12];
-    stream.read_exact(&mut status).unwrap();
-    (stream, String::from_utf8_lossy(&status[9..]).into())
-}
-
-fn served(viewer: &Viewer) -> String {
-    viewer.listen(0).unwrap().trim_start_matches("http://").trim_end_matches('/').into()
-}
-
 /// The number of timed rows of each entity in a file.
 fn rows(path: &std::path::Path) -> BTreeMap<String, usize> {
     let mut rows = BTreeMap::new();
@@ -67,23 +50,6 @@ fn rows(path: &std::path::Path) -> BTreeMap<String, usize> {
         }
     }
     rows
-}
-
-#[test]
-fn other_origins_and_host_names_are_refused() {
-    let address = served(&Viewer::new());
-    for (headers, status) in [
-        (format!("Host: {address}"), "200"),
-        (format!("Host: {address}\r\nOrigin: http://{address}"), "200"),
-        (format!("Host: {address}\r\nOrigin: https://example.com"), "403"),
-        (format!("Host: {address}\r\nOrigin: http://127.0.0.1:1"), "403"),
-        (format!("Host: {address}\r\nOrigin: null"), "403"),
-        ("Host: example.com\r\nOrigin: http://example.com".into(), "403"),
-    ] {
-        for line in [STREAM, "GET /viewer/", "GET /viewer/rerun.wasm"] {
-            assert_eq!(request(&address, line, &headers).1, status, "{line} with {headers}");
-        }
-    }
 }
 
 #[test]
