@@ -139,6 +139,8 @@ impl Config {
     /// Writes a config file, whole or not at all. Paths inside its folder are stored as relative.
     pub fn write(&self, path: &Path) -> Result<()> {
         let (mut stored, whole_path) = (self.clone(), std::path::absolute(path)?);
+        // A take is never overwritten, so a config that named this one could not start again.
+        stored.output.record.take_if(|take| take.is_file());
         for path in stored.paths_mut() {
             let whole = std::path::absolute(&path)?;
             let inside = whole_path.parent().and_then(|folder| whole.strip_prefix(folder).ok());

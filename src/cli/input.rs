@@ -19,7 +19,7 @@ pub struct Input {
     cameras: Vec<Source>,
     /// A calibration of ours, or from Pose2Sim, Caliscope, Anipose or FreeMoCap
     #[arg(long, value_name = "FILE")]
-    calibration: Option<PathBuf>,
+    pub calibration: Option<PathBuf>,
     /// The calibration's names for the cameras, in their order
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     use_cameras: Vec<String>,

@@ -82,6 +82,8 @@ pub struct CameraStatus {
     pub drop_rate: f64,
     /// Frames that arrived in all.
     pub frames: u64,
+    /// Frames that the pose model has taken in all.
+    pub solved: u64,
     /// Frames dropped in all.
     pub dropped: u64,
     /// The median seconds that the pose model takes.
@@ -164,6 +166,7 @@ impl Status {
             rate: health.captured.rate(time),
             drop_rate: health.dropped.rate(time),
             frames: health.captured.total,
+            solved: health.solved.total,
             dropped: health.dropped.total,
             network: health.solved.median(time),
             quality: health.quality,
