@@ -115,7 +115,7 @@ fn span(mut nodes: Vec<Ball>, root: usize, solid: &Solid) -> Curve {
     loop {
         let newest = curve.nodes.len() - 1;
         for (node, offer) in nodes.iter().zip(&mut offers) {
-            if let Some(cost) = cost_below(solid, &curve.nodes[newest].centre, &node.centre, offer.0) {
+            if let Some(cost) = cost_below(solid, &curve.nodes[newest], node, offer.0) {
                 *offer = (cost, newest);
             }
         }
@@ -127,11 +127,14 @@ fn span(mut nodes: Vec<Ball>, root: usize, solid: &Solid) -> Curve {
     }
 }
 
-fn cost_below(solid: &Solid, from: &Point3<f32>, to: &Point3<f32>, limit: f32) -> Option<f32> {
-    let length = (to - from).norm();
+/// An edge's cost, if it is under a limit. One that is long for the thickness at its ends is charged
+/// more, or it would cut through the deep middle of the body and pass the nodes there by.
+fn cost_below(solid: &Solid, from: &Ball, to: &Ball, limit: f32) -> Option<f32> {
+    let length = (to.centre - from.centre).norm();
     let steps = length as usize + 1;
+    let charge = length / steps as f32 * (length / (from.radius + to.radius)).max(1.0);
     (0..steps).try_fold(0.0, |cost, step| {
-        let depth = solid.depth(&from.lerp(to, (step as f32 + 0.5) / steps as f32));
-        Some(cost + length / steps as f32 / depth.max(AIR_DEPTH)).filter(|&cost| cost < limit)
+        let depth = solid.depth(&from.centre.lerp(&to.centre, (step as f32 + 0.5) / steps as f32));
+        Some(cost + charge / depth.max(AIR_DEPTH)).filter(|&cost| cost < limit)
     })
 }

@@ -4,8 +4,9 @@
 //!
 //! F = Σ (x − vᵢ) / rᵢ²
 //!
-//! Near the balance F changes by about Σ 1/rᵢ² per unit moved, so F / Σ 1/rᵢ² is a step that suits
-//! a finger and a torso alike. A flat outline differs only in having its rays in its plane.
+//! The walls resist a move with a stiffness close to K = Σ dᵢdᵢᵀ / rᵢ², for ray directions dᵢ. So
+//! K⁻¹F is a step that suits a finger, a palm and a torso alike, and K's weakest axis runs along the
+//! limb. A flat outline differs only in having its rays in its plane.
 
 use std::f32::consts::PI;
 
@@ -20,12 +21,14 @@ use super::surface::{Surface, normal};
 const SEED_DEPTH: f32 = 0.3;
 /// A chord shorter than this many cells crosses a hem or a gap between layers, not a limb.
 const SHORTEST_CHORD: f32 = 0.5;
-/// Across a round limb the force answers with about 0.4 of the stiffness above.
-const GAIN: f32 = 2.0;
+/// The true stiffness over K's: 1.25 across a round limb, 1.33 across a strip, 1.67 across a slab.
+const STIFFER: f32 = 1.4;
+/// No axis counts as softer than this share of the total, which bounds the step along it.
+const SOFTEST: f32 = 0.25;
 /// No step is longer than this many radii.
 const LONGEST_STEP: f32 = 0.9;
 /// The force across the limb balances when the step that it asks for is under this share of the radius.
-const BALANCED: f32 = 0.06;
+const BALANCED: f32 = 0.07;
 /// The share of the force along the limb that a seed follows. It is enough to leave a bump or a corner.
 const DRIFT: f32 = 0.3;
 /// Balanced points kept per seed. Left to drift, seeds abandon wrists and ankles for the thick end.
@@ -36,7 +39,7 @@ const TRAIL: usize = 2;
 pub struct Ball {
     /// Where it is.
     pub centre: Point3<f32>,
-    /// The typical distance to the surface around it.
+    /// The radius of a round limb that would push as hard.
     pub radius: f32,
 }
 
@@ -124,13 +127,18 @@ fn push(surface: &Surface, point: &Point3<f32>, rays: &[Vector3<f32>]) -> Option
         return None;
     }
     let total = stiffness.trace();
-    let radius = (2.0 * pairs as f32 / total).sqrt();
-    let step = (force * GAIN / total).cap_magnitude(LONGEST_STEP * radius);
+    // Rays that slant along a limb of radius R make the mean of 1/r² only 2/3 of 1/R², or 1/2 in a plane.
+    let slant = if surface.solid.flat_axis.is_some() { 1.0 / 2.0 } else { 2.0 / 3.0 };
+    let radius = (slant * 2.0 * pairs as f32 / total).sqrt();
+
     if let Some(axis) = surface.solid.flat_axis {
         stiffness[(axis, axis)] = total;
     }
-    // The limb runs the way that the walls resist least.
+
     let axes = stiffness.symmetric_eigen();
+    let yielding = axes.eigenvalues.map(|stiffness| (STIFFER * stiffness.max(SOFTEST * total)).recip());
+    let step = (axes.eigenvectors * axes.eigenvectors.tr_mul(&force).component_mul(&yielding))
+        .cap_magnitude(LONGEST_STEP * radius);
     let limb = axes.eigenvectors.column(axes.eigenvalues.imin());
     let along = limb * limb.dot(&step);
     Some(Push { across: step - along, along, radius })

@@ -69,7 +69,7 @@ impl Default for Settings {
             rays: 24,
             steps: 10,
             merge: 1.0,
-            prune: 2.0,
+            prune: 2.3,
             influences: 4,
             up: None,
             facing: None,

@@ -8,11 +8,13 @@ use super::line;
 use super::solid::Solid;
 
 /// A bone is split where the curve strays from it by more than this many radii.
-const STRAY: f32 = 0.7;
+const STRAY: f32 = 0.8;
 /// A bone longer than this share of the whole shape is split, so that a straight tail can bend.
 const LONGEST_BONE: f32 = 0.16;
-/// No bone is split into parts shorter than this many radii, or cells.
-const SHORTEST_BONE: f32 = 1.5;
+/// No bone is split into parts shorter than this many radii.
+const SHORTEST_BONE: f32 = 1.2;
+/// A thinner limb is treated as having this radius in cells, since its bends may be noise.
+const THINNEST: f32 = 2.0;
 
 /// A branch's first joint is this many radii from its fork.
 const STEM: f32 = 0.7;
@@ -35,7 +37,7 @@ pub fn joints(curve: &Curve, solid: &Solid) -> Vec<Joint> {
                 last = only;
             }
             let mut points: Vec<_> = chain.iter().map(|node| node.centre).collect();
-            let radii: Vec<_> = chain.iter().map(|node| node.radius.max(SHORTEST_BONE)).collect();
+            let radii: Vec<_> = chain.iter().map(|node| node.radius.max(THINNEST)).collect();
             if children[last].is_empty() {
                 reach_surface(&mut points, solid);
             }

@@ -18,6 +18,8 @@ const HAND_SIZE: f32 = 0.08;
 const LONGEST: f32 = 0.65;
 /// A bare arm's radius at the shoulder. Anything more is sleeve.
 const THICKEST: f32 = 0.035;
+/// How far above the armpit a shoulder may be, where a hanging arm lies against the ribs.
+const MOST_RISE: f32 = 0.15;
 /// A hand's usual share of the arm, and how far the narrowest place may draw the wrist from there.
 const HAND: (f32, f32) = (0.27, 0.2);
 /// The upper arm's share of the way from shoulder to wrist.
@@ -89,10 +91,12 @@ fn sections(half: &Half, route: &[Point3<f32>]) -> Vec<Section> {
 
 /// The corner of the gap under the arm: the place in it that is both far in and high up.
 fn armpit(half: &Half, route: &[Point3<f32>]) -> Option<Point3<f32>> {
+    // The hollow of the back is open too, but has the body just in front of it.
+    let open = |point: &Point3<f32>| !half.contains(point) && !half.contains(&(point - Vector3::y() * THICKEST / 2.0));
     let under_arm = |x: f32| {
         let arm = route.windows(2).find(|pair| pair[1].x <= x && x < pair[0].x)?;
         let arm = arm[1].lerp(&arm[0], (x - arm[1].x) / (arm[0].x - arm[1].x));
-        half.steps(0.0, arm.z).rev().map(|z| Point3::new(x, arm.y, z)).find(|point| !half.contains(point))
+        half.steps(0.0, arm.z).rev().map(|z| Point3::new(x, arm.y, z)).find(open)
     };
     least(half.steps(0.03, route[0].x).filter_map(under_arm), |point| point.x - 0.7 * point.z)
 }
@@ -116,9 +120,10 @@ fn shoulder(half: &Half, free: &[Section], armpit: &Point3<f32>) -> Option<Point
     // The gap begins with the first cell that is clear of the skin.
     let x = armpit.x - half.grain / 2.0 + radius * hang.powi(4);
     let on_axis = inner.z + axis.z * (x - inner.x) / axis.x.min(-0.3);
-    let inside = Point3::new(x, inner.y, (armpit.z + radius).max(inner.z));
-    let under_skin = half.cast(&inside, &Vector3::z()).map_or(on_axis, |skin| inside.z + skin - radius);
+    let lowest = (armpit.z + radius).max(inner.z);
+    let air = half.steps(lowest, 1.0).find(|&z| !half.contains(&Point3::new(x, inner.y, z)));
+    let under_skin = air.map_or(on_axis, |air| air - half.grain - radius);
     // A large head or a hood may stand where the shoulder's skin would.
-    let rise = (under_skin - on_axis).min(2.0 * THICKEST);
+    let rise = (under_skin - on_axis).min(THICKEST + MOST_RISE * hang.powi(3));
     Some(Point3::new(x, inner.y, on_axis + rise * if rise > 0.0 { hang } else { (2.0 * hang).min(1.0) }))
 }

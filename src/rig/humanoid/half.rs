@@ -100,7 +100,7 @@ impl<'a> Half<'a> {
     }
 
     /// The distance from a point to the surface along a unit direction.
-    pub fn cast(&self, from: &Point3<f32>, direction: &Vector3<f32>) -> Option<f32> {
+    fn cast(&self, from: &Point3<f32>, direction: &Vector3<f32>) -> Option<f32> {
         Some(self.surface.cast(&self.stance.cell_point(from), &(self.stance.axes * direction))? * self.grain)
     }
 

@@ -43,17 +43,18 @@ pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
 
     let foot: Vec<_> = half.cells.iter().filter(|cell| cell.z < ANKLE.0 * 0.7).copied().collect();
     let sole = mean(foot.iter().copied())?;
-    let route = half.route(&sole, &Point3::new(0.0, shoulder.y, hip_height));
-    // The leg's middle at a height, if it stands free there.
+    let pelvis = half.level(hip_height)?;
+    // The leg's middle at a height, if it stands free there. Legs that touch are joined in the curve
+    // skeleton, so its nodes are trusted here and its edges are not.
     let middle = |z: f32| {
-        let pair = route.windows(2).find(|pair| pair[0].z <= z && z < pair[1].z)?;
-        let section =
-            half.section(&pair[0].lerp(&pair[1], (z - pair[0].z) / (pair[1].z - pair[0].z)), &Vector3::z())?;
+        let expected = sole.lerp(&pelvis, z / hip_height);
+        let node =
+            least(half.nodes.iter().filter(|node| node.x > 0.0 && node.z > ANKLE.0), |node| (*node - expected).norm())?;
+        let section = half.section(&Point3::new(node.x, node.y, z), &Vector3::z())?;
         Some(section.centre).filter(|centre| centre.x > 0.7 * section.radius)
     };
     let around = |z: f32, span: f32| mean(half.steps(z - span, z + span).filter_map(middle));
 
-    let pelvis = half.level(hip_height)?;
     let thigh = around(gap - 0.04, 0.02).filter(|_| gap > crotch - HEM && measured >= usual - HEM);
     let hip = Point3::new(
         thigh.map_or(pelvis.x.min(HIP_WIDTH * shoulder.x), |thigh| (thigh.x + pelvis.x) / 2.0),
