@@ -100,11 +100,17 @@ async fn answer<Out: IntoResponse>(work: impl FnOnce() -> Result<Out> + Send + '
                 Some(Refusal::Exists(_)) => StatusCode::CONFLICT,
                 None => StatusCode::BAD_REQUEST,
             };
-            failure(status, &format!("{error:#}"))
+            failure(status, &without_excerpts(&format!("{error:#}")))
         })
     };
     let response = tokio::task::spawn_blocking(respond).await;
     response.unwrap_or_else(|error| failure(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()))
+}
+
+/// A message on one line, without the lines of a file that a TOML error quotes: a request can name any file.
+fn without_excerpts(message: &str) -> String {
+    let is_excerpt = |line: &&str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
+    message.lines().filter(|line| !is_excerpt(line)).collect::<Vec<_>>().join(": ")
 }
 
 /// Fails only where a restart would help, so an unplugged camera is a warning and no failure.

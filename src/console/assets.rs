@@ -10,8 +10,25 @@ macro_rules! files {
     ($($name:literal),* $(,)?) => { &[$((concat!("/", $name), include_str!(concat!("page/", $name)))),*] };
 }
 
-const SCRIPTS: &[(&str, &str)] = files![];
-const STYLES: &[(&str, &str)] = files![];
+const SCRIPTS: &[(&str, &str)] = files![
+    "api.js",
+    "calibration.js",
+    "cameras.js",
+    "dialogs.js",
+    "dom.js",
+    "editor.js",
+    "health.js",
+    "main.js",
+    "movement.js",
+    "orbit.js",
+    "outputs.js",
+    "previews.js",
+    "show.js",
+    "sketch.js",
+    "skin.js",
+    "stage.js"
+];
+const STYLES: &[(&str, &str)] = files!["controls.css", "layout.css", "parts.css"];
 const PICTURES: &[(&str, &str)] = files!["icon.svg"];
 
 pub fn routes() -> Router {

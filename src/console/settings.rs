@@ -44,8 +44,13 @@ impl Store {
         let config = desk.engine.config();
         let unsaved = self.lasting(config.clone()) != self.saved || desk.engine.status().calibration.unsaved;
         let file = self.file.as_ref().map(|file| file.to_string_lossy());
-        let webcams: Vec<_> = config.cameras.iter().map(|camera| matches!(camera.source, Source::Device(_))).collect();
-        Ok(Json(json!({ "config": public(config)?, "webcams": webcams, "file": file, "unsaved": unsaved })))
+        let kind = |camera: &capture::Settings| match camera.source {
+            Source::Device(_) => "webcam",
+            Source::File(_) => "file",
+            Source::Stream(_) => "stream",
+        };
+        let kinds: Vec<_> = config.cameras.iter().map(kind).collect();
+        Ok(Json(json!({ "config": public(config)?, "kinds": kinds, "file": file, "unsaved": unsaved })))
     }
 }
 
