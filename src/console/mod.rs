@@ -55,7 +55,10 @@ pub fn serve(listener: TcpListener, guard: Guard, engine: Engine, file: Option<&
     // A runtime of its own, which is never shut down, so that a slow request cannot delay the exit.
     let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(WORKERS).enable_all().build()?;
     listener.set_nonblocking(true)?;
-    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+    let listener = {
+        let _entered = runtime.enter();
+        tokio::net::TcpListener::from_std(listener)?
+    };
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let work = move || runtime.block_on(axum::serve(listener, routes).into_future());
     std::thread::Builder::new().name("console".into()).spawn(work)?;
