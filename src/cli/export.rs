@@ -1,13 +1,14 @@
 //! `duetcap export`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use rerun::time::Timestamp;
 use tracing::info;
 
 use crate::formats::character;
-use crate::output::Files;
+use crate::output::{Files, Receiver, Vmc};
 use crate::take::{self, Cameras, Edit};
 
 /// Turn a recorded take into files for other tools.
@@ -15,9 +16,12 @@ use crate::take::{self, Cameras, Edit};
 pub struct Args {
     /// The take, from `run --record`.
     take: PathBuf,
-    /// Files to write: .bvh, .glb, .vrma, .vmd, .trc, .csv or .rrd.
-    #[arg(short, long, required = true, num_args = 1.., value_name = "OUT")]
+    /// A file to write: .bvh, .glb, .vrma, .vmd, .trc, .csv or .rrd; may be repeated.
+    #[arg(short, long, required_unless_present = "vmc", value_name = "OUT")]
     output: Vec<PathBuf>,
+    /// Then play the take to this VMC receiver, at its own speed; may be repeated.
+    #[arg(long, value_name = "HOST:PORT")]
+    vmc: Vec<Receiver>,
     /// The character to animate [default: the mannequin].
     #[arg(long, value_name = "FILE")]
     avatar: Option<PathBuf>,
@@ -47,8 +51,11 @@ pub fn run(args: Args) -> Result<()> {
     ensure!(args.fps.is_none_or(|fps| (1.0..=1000.0).contains(&fps)), "--fps must be from 1 to 1000");
     let inputs = [Some(args.take.as_path()), args.avatar.as_deref(), args.calibration.as_deref()];
     let files = Files::create(&args.output, &inputs.into_iter().flatten().collect::<Vec<_>>())?;
-    let avatar = files.needs_avatar().then(|| character::load(args.avatar.as_deref())).transpose()?;
+    let plays = !args.vmc.is_empty();
+    let avatar =
+        (plays || files.needs_avatar()).then(|| character::load(args.avatar.as_deref()).map(Arc::new)).transpose()?;
     avatar.iter().try_for_each(|avatar| files.check(avatar))?;
+    let vmc = avatar.clone().filter(|_| plays).map(|avatar| Vmc::new(&args.vmc, avatar)).transpose()?;
 
     let take = take::read(&args.take)?;
     let unless_given = if args.recalibrate { Cameras::Solved } else { Cameras::Recorded };
@@ -71,5 +78,6 @@ pub fn run(args: Args) -> Result<()> {
         })?;
     }
     drop(take);
-    files.write_tracked(&tracked, avatar.as_ref())
+    files.write_tracked(&tracked, avatar.as_deref())?;
+    vmc.map_or(Ok(()), |mut vmc| vmc.play(&tracked))
 }

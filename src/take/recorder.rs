@@ -20,7 +20,7 @@ use crate::body::{Dancer, Skeleton};
 use crate::camera::Camera;
 use crate::formats::file;
 use crate::frame::Frame;
-use crate::output::jpeg;
+use crate::output::{give_way, jpeg};
 use crate::view::View;
 
 /// How often the file is brought up to date, which bounds what a killed process loses.
@@ -217,6 +217,7 @@ fn write(file: File, mut journal: Journal, messages: &Receiver<(Topic, f64, Vec<
 }
 
 fn encode_video(frames: &Receiver<(usize, Frame)>, origin: f64, queue: &Queue) {
+    give_way();
     for (camera, frame) in frames {
         // Video gives way long before the motion would have to.
         let has_room = queue.shared.waiting_bytes.load(Ordering::Relaxed) < BACKLOG_BYTES / 2;

@@ -72,3 +72,13 @@ def limb_angles(found, ours):
         return spans / np.linalg.norm(spans, axis=2, keepdims=True)
 
     return np.degrees(np.arccos((directions(found) * directions(ours)).sum(axis=2).clip(-1, 1)))
+
+
+def salsa(studio, folder):
+    """The arguments for the salsa scene's first eight seconds, which are cut into a folder."""
+    arguments = ["--calibration", studio / "salsa/cameras.toml"]
+    for video in ("a.mp4", "b.mp4"):
+        cut = ["ffmpeg", "-v", "error", "-y", "-i", studio / "salsa" / video, "-t", "8", "-c", "copy", folder / video]
+        subprocess.run(cut, check=True)
+        arguments += ["--camera", folder / video]
+    return arguments

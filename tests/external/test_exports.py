@@ -63,9 +63,7 @@ def tracked(duetcap, studio, tmp_path):
     """Tracks the salsa scene into these formats, and gives the dancer's joints."""
 
     def track(*formats):
-        scene = studio / "salsa"
-        cameras = ["--camera", scene / "a.mp4", "--camera", scene / "b.mp4", "--calibration", scene / "cameras.toml"]
-        duetcap("track", *cameras, *outputs(tmp_path, ["csv", *formats]))
+        duetcap("track", *readers.salsa(studio, tmp_path), *outputs(tmp_path, ["csv", *formats]))
         return readers.csv(tmp_path / "dance.csv")
 
     return track

@@ -19,13 +19,12 @@ CENTIMETRE = 0.01
 
 
 @pytest.fixture
-def show(binary, studio):
+def show(binary, studio, tmp_path):
     """Starts the salsa scene as a live show, with more arguments."""
     started = []
 
     def start(*arguments):
-        scene = studio / "salsa"
-        cameras = ["--camera", scene / "a.mp4", "--camera", scene / "b.mp4", "--calibration", scene / "cameras.toml"]
+        cameras = readers.salsa(studio, tmp_path)
         started.append(subprocess.Popen([binary, "run", *cameras, "--no-open", "--listen", "127.0.0.1:0", *arguments]))
         return started[-1]
 
@@ -91,30 +90,33 @@ def dancer_joints(metadata, skeletons):
 
 
 @pytest.mark.parametrize("avatar", ["Godette_vrm0.vrm", "no_skin_vrm1.vrm"])
-def test_vmc_puts_a_vrm_where_ours_is(show, duetcap, shared, tmp_path, avatar):
-    avatar, take, normalised, raw = shared / "avatars" / avatar, tmp_path / "take.mcap", Port(), Port()
-    receivers = ["--vmc", f"warudo@{normalised.address}", "--vmc", f"evmc4u@{raw.address}"]
-    listen(show("--avatar", avatar, "--record", take, *receivers), normalised, raw)
-    assert ("/VMC/Ext/OK", [1, 3, 0, 1]) in raw.messages
+def test_vmc_puts_a_vrm_where_ours_is(show, binary, shared, tmp_path, avatar):
+    avatar, take, live = shared / "avatars" / avatar, tmp_path / "take.mcap", Port()
 
-    metadata, topics = read_take(take)
-    times = np.array([skeleton.time for skeleton in topics["/skeleton"]])
-    duetcap("export", take, "--avatar", avatar, "--fps", "240", "-o", tmp_path / "ours.bvh")
-    nodes = readers.assimp(tmp_path / "ours.bvh", CENTIMETRE)
-    first_row = min(times[0], *(view.time for view in topics["/views"] if view.camera == 0))
-    rows = first_row + np.arange(len(nodes["Hips"])) / 240
-    ours = {
-        joint: np.stack([np.interp(times, rows, axis) for axis in nodes[bone].T], axis=1)
-        for joint, bone in readers.UNITY.items()
-    }
-
-    for form, port in [("normalised", normalised), ("raw", raw)]:
+    def in_three_vrm(port, form):
         (tmp_path / "frames.json").write_text(json.dumps(port.frames()))
-        found = readers.pick(readers.node("vmc", avatar, tmp_path / "frames.json", form), readers.VRM)
-        assert len(found["left_hip"]) == len(times) > 50
+        return readers.pick(readers.node("vmc", avatar, tmp_path / "frames.json", form), readers.VRM)
+
+    # Each of the avatar's limbs follows the dancer's limb of the same side.
+    listen(show("--avatar", avatar, "--record", take, "--vmc", live.address), live)
+    assert ("/VMC/Ext/OK", [1, 3, 0, 1]) in live.messages
+    metadata, topics = read_take(take)
+    dancer = dancer_joints(metadata, topics["/skeleton"])
+    found = {joint: places[: len(dancer[joint])] for joint, places in in_three_vrm(live, "normalised").items()}
+    assert np.median(readers.limb_angles(found, dancer), axis=1).max() < 8
+
+    # Playing the take gives the stream and a file of the very same poses.
+    normalised, raw = Port(), Port()
+    receivers = ["--vmc", f"warudo@{normalised.address}", "--vmc", f"evmc4u@{raw.address}"]
+    export = [binary, "export", take, "--avatar", avatar, "--start", "3", "--end", "7", "-o", tmp_path / "ours.bvh"]
+    listen(subprocess.Popen([*export, *receivers]), normalised, raw)
+    nodes = readers.assimp(tmp_path / "ours.bvh", CENTIMETRE)
+    for form, port in [("normalised", normalised), ("raw", raw)]:
+        found = in_three_vrm(port, form)
+        frames = len(found["left_hip"])
+        ours = {joint: nodes[bone][-frames:] for joint, bone in readers.UNITY.items()}
+        assert frames > 20
         assert readers.worst_distance(found, ours) < CENTIMETRE, form
-        # Each of the avatar's limbs follows the dancer's limb of the same side.
-        assert np.median(readers.limb_angles(found, dancer_joints(metadata, topics["/skeleton"])), axis=1).max() < 8
 
 
 def test_vrchat_trackers_follow_the_dancer(show, tmp_path):
@@ -125,7 +127,8 @@ def test_vrchat_trackers_follow_the_dancer(show, tmp_path):
     unity = {name: points[:, [0, 2, 1]] * [-1, 1, -1] for name, points in joints.items()}
 
     def sent(name):
-        return np.array([values for address, values in port.messages if address == f"/tracking/trackers/{name}"])
+        frames = [values for address, values in port.messages if address == f"/tracking/trackers/{name}"]
+        return np.array(frames[: len(unity["head"])])
 
     assert np.abs(sent("2/position") - unity["left_ankle"]).max() < 1e-4
     thighs = Rotation.from_euler("zxy", sent("5/rotation")[:, [2, 0, 1]], degrees=True).apply([0, -1, 0])

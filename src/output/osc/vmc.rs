@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, bail};
 use nalgebra::{Isometry3, UnitQuaternion, Vector3};
@@ -14,7 +15,7 @@ use crate::animate::{Humanoid, world_from_bones};
 use crate::avatar::Avatar;
 use crate::body::{Skeleton, Tracking};
 use crate::motion::Pose;
-use crate::output::plain;
+use crate::output::{Tracked, plain};
 
 const PORT: u16 = 39539;
 
@@ -110,6 +111,19 @@ impl Vmc {
             messages.extend([message("/VMC/Ext/OK", status), message("/VMC/Ext/T", [skeleton.time as f32])]);
             self.links[index].0.send(messages);
         }
+    }
+
+    /// Sends a recorded dance at its own speed.
+    pub fn play(&mut self, tracked: &Tracked) -> Result<()> {
+        let motion = tracked.motion(&self.avatar, Tracked::rate_of(&tracked.times))?;
+        let start = Instant::now();
+        for (skeleton, pose) in tracked.skeletons.iter().zip(&motion.poses) {
+            if let Some(skeleton) = skeleton {
+                std::thread::sleep(Duration::from_secs_f64(skeleton.time.max(0.0)).saturating_sub(start.elapsed()));
+                self.send(skeleton, pose);
+            }
+        }
+        Ok(())
     }
 
     /// Each bone with no rotation at the T pose, and with its offset there, which receivers apply.

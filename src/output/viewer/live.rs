@@ -22,6 +22,7 @@ use crate::body::Skeleton;
 use crate::camera::Camera;
 use crate::frame::Frame;
 use crate::motion::Pose;
+use crate::output::give_way;
 use crate::view::View;
 
 /// The least time between one camera's pictures: every other frame at 30 a second.
@@ -129,11 +130,4 @@ impl Viewer {
         // If the bell is ringing already, the thread will find this too.
         let _ = self.bell.try_send(());
     }
-}
-
-/// Lets tracking have the processor before the calling thread, where threads have priorities of their own.
-fn give_way() {
-    // SAFETY: the call takes no pointers. On Linux it affects the calling thread alone.
-    #[cfg(target_os = "linux")]
-    let _ = unsafe { libc::nice(5) };
 }
