@@ -5,7 +5,6 @@
 use nalgebra::{Point3, Vector3};
 use rayon::prelude::*;
 
-use super::line::nearest_on;
 use crate::avatar::{Material, Mesh, Part};
 
 /// The mesh's grain in metres, which gives about 7,000 vertices.
@@ -39,16 +38,16 @@ const SHAPES: [Shape; 22] = [
     shape([0.0, -0.002, 1.100], [0.0, 0.006, 0.955], [0.108, 0.138], [1.0, 0.70, 0.75], 0.03), // belly
     shape([0.050, -0.048, 1.310], [0.066, -0.044, 1.315], [0.062, 0.060], [1.0, 0.9, 0.95], 0.025), // breast
     shape([0.060, 0.040, 0.915], [0.062, 0.034, 0.895], [0.074, 0.072], ROUND, 0.025), // seat
-    shape([0.0, 0.018, 1.420], [0.150, 0.012, 1.400], [0.050, 0.040], ROUND, 0.035), // collar
+    shape([0.0, 0.018, 1.420], [0.150, 0.012, 1.400], [0.050, 0.043], ROUND, 0.045), // collar
     shape([0.0, 0.016, 1.440], [0.0, 0.006, 1.560], [0.050, 0.046], ROUND, 0.025), // neck
     shape([0.0, 0.008, 1.630], [0.0, -0.010, 1.631], [0.088, 0.086], [0.88, 1.0, 1.0], 0.015), // skull
-    shape([0.0, -0.016, 1.610], [0.0, -0.044, 1.548], [0.076, 0.049], [0.92, 1.0, 1.0], 0.012), // jaw
+    shape([0.0, -0.018, 1.618], [0.0, -0.052, 1.538], [0.079, 0.038], [0.9, 1.0, 1.0], 0.008), // jaw
     shape([0.172, 0.010, 1.398], [0.250, 0.010, 1.397], [0.053, 0.047], ROUND, 0.02), // shoulder
     shape([0.290, 0.010, 1.394], [0.452, 0.016, 1.396], [0.045, 0.035], ROUND, 0.008), // upper arm
     shape([0.452, 0.016, 1.396], [0.510, 0.013, 1.396], [0.035, 0.039], ROUND, 0.001), // elbow
-    shape([0.510, 0.013, 1.396], [0.700, 0.006, 1.396], [0.039, 0.024], ROUND, 0.001), // forearm
-    shape([0.742, 0.004, 1.396], [0.785, 0.004, 1.396], [0.034, 0.042], [0.9, 1.0, 0.5], 0.008), // palm
-    shape([0.785, 0.004, 1.396], [0.845, 0.002, 1.396], [0.042, 0.032], [0.9, 1.0, 0.5], 0.001), // fingers
+    shape([0.510, 0.013, 1.396], [0.695, 0.006, 1.396], [0.039, 0.023], ROUND, 0.001), // forearm
+    shape([0.728, 0.004, 1.396], [0.785, 0.004, 1.396], [0.030, 0.042], [0.9, 1.0, 0.55], 0.012), // palm
+    shape([0.785, 0.004, 1.396], [0.845, 0.002, 1.396], [0.042, 0.032], [0.9, 1.0, 0.55], 0.001), // fingers
     shape([0.730, -0.018, 1.396], [0.774, -0.072, 1.396], [0.019, 0.015], ROUND, 0.006), // thumb
     shape([0.086, 0.002, 0.880], [0.092, -0.004, 0.700], [0.078, 0.068], [0.96, 1.04, 1.0], 0.025), // thigh
     shape([0.092, -0.004, 0.700], [0.094, -0.006, 0.505], [0.068, 0.047], [0.96, 1.04, 1.0], 0.002), // knee
@@ -65,9 +64,12 @@ fn field(point: &Point3<f32>) -> f32 {
     let figure = SHAPES.iter().fold(1.0, |so_far: f32, shape| {
         let squash = Vector3::from(shape.squash);
         let ends = shape.ends.map(Point3::from);
-        let axis = nearest_on(&ends, &point);
-        let share = (axis - ends[0]).norm() / (ends[1] - ends[0]).norm();
-        let radius = shape.radii[0] + (shape.radii[1] - shape.radii[0]) * share;
+        let (length, growth) = ((ends[1] - ends[0]).norm(), shape.radii[1] - shape.radii[0]);
+        let (along, offset) = ((ends[1] - ends[0]) / length, point - ends[0]);
+        // The nearest of a cone's spheres lies towards its thick end from the point's foot on the axis.
+        let lean = offset.cross(&along).norm() * growth / (length * length - growth * growth).sqrt();
+        let share = ((offset.dot(&along) + lean) / length).clamp(0.0, 1.0);
+        let (axis, radius) = (ends[0].lerp(&ends[1], share), shape.radii[0] + growth * share);
         let distance = ((point - axis).component_div(&squash).norm() - radius) * squash.min();
         let overlap = (1.0 - (so_far - distance).abs() / shape.melt).max(0.0);
         so_far.min(distance) - overlap * overlap * shape.melt / 4.0

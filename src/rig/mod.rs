@@ -81,6 +81,9 @@ pub fn extract(mesh: &Mesh, settings: &Settings) -> Result<Rig> {
 pub fn check(mesh: &Mesh) -> Result<()> {
     /// Within this range of sizes, areas and volumes are still ordinary floats.
     const SIZES: std::ops::Range<f32> = 1e-9..1e12;
+    /// The most that the squares of the triangles' lengths may add up to, in squares of the mesh's.
+    /// A character's come to under 10, and the time that a ray takes grows with them.
+    const TANGLE: f64 = 2000.0;
     ensure!(!mesh.triangles.is_empty(), "the mesh has no triangles");
     let (corners, count) = (mesh.triangles.as_flattened(), mesh.positions.len());
     ensure!(
@@ -90,11 +93,14 @@ pub fn check(mesh: &Mesh) -> Result<()> {
     let broken = mesh.positions.iter().position(|point| !point.iter().all(|value| value.is_finite()));
     ensure!(broken.is_none(), "vertex {} is not a finite point", broken.unwrap_or(0) + 1);
     let (low, high) = solid::bounds(corners.iter().map(|&vertex| mesh.positions[vertex as usize]));
-    ensure!(
-        SIZES.contains(&(high - low).max()),
-        "the mesh is {:e} units across, which cannot be rigged",
-        (high - low).max()
-    );
+    let size = (high - low).max();
+    ensure!(SIZES.contains(&size), "the mesh is {size:e} units across, which cannot be rigged");
+    let span = |triangle: &[u32; 3]| {
+        let (low, high) = solid::bounds(triangle.iter().map(|&vertex| mesh.positions[vertex as usize]));
+        f64::from((high - low).max() / size).powi(2)
+    };
+    let tangle: f64 = mesh.triangles.iter().map(span).sum();
+    ensure!(tangle < TANGLE, "thousands of its triangles reach across the whole mesh, so it is no surface of a body");
     Ok(())
 }
 

@@ -17,8 +17,6 @@ use crate::avatar::Mesh;
 const BOX_CELLS: f32 = 600_000.0;
 /// The fewest and the most cells along the longest side.
 const SIDE_CELLS: (f32, f32) = (140.0, 400.0);
-/// The most surface that is sampled, in cell faces. A heap of huge triangles gets larger cells.
-const AREA_CELLS: f32 = 2e7;
 /// Empty cells around the mesh, so that a solid cell's neighbours are always in the grid.
 const MARGIN: usize = 2;
 /// Samples this close together leave no gap between the cells that they mark.
@@ -86,16 +84,14 @@ pub fn cover(corners: [Point3<f32>; 3], mut visit: impl FnMut(Point3<f32>)) {
 }
 
 impl Solid {
-    /// Fills a mesh that has finite vertices and some area.
+    /// Fills a mesh that has passed [`check`](super::check).
     pub fn new(mesh: &Mesh) -> Self {
         let corners = |triangle: &[u32; 3]| triangle.map(|vertex| mesh.positions[vertex as usize]);
         let (low, high) = bounds(mesh.triangles.iter().flat_map(corners));
         let longest = (high - low).max();
         let shape = (high - low) / longest;
-        let area = |[a, b, c]: [Point3<f32>; 3]| ((b - a) / longest).cross(&((c - a) / longest)).norm() / 2.0;
-        let area: f64 = mesh.triangles.iter().map(|triangle| f64::from(area(corners(triangle)))).sum();
         let cells = (BOX_CELLS / shape.product()).cbrt().clamp(SIDE_CELLS.0, SIDE_CELLS.1);
-        let side = longest / cells.min((AREA_CELLS / area as f32).sqrt());
+        let side = longest / cells;
         let mut solid = Self {
             centres: Vec::new(),
             depths: Vec::new(),

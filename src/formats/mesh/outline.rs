@@ -35,7 +35,8 @@ pub fn parse(text: &str) -> Result<Mesh> {
         if let Some(point) = crossing(&ring) {
             bail!("the outline crosses itself after the point {} {}", point.x, point.y);
         }
-        if edges(&ring).map(|[a, b]| turn(&ring[0], &a, &b)).sum::<f64>() < 0.0 {
+        let area: f64 = edges(&ring).map(|[a, b]| turn(&ring[0], &a, &b)).sum();
+        if area < 0.0 {
             ring.reverse();
         }
         let split = |[a, b]: [Point2<f64>; 2]| {
@@ -43,10 +44,13 @@ pub fn parse(text: &str) -> Result<Mesh> {
             (0..parts).map(move |part| a.lerp(&b, part as f64 / parts as f64))
         };
         let (ring, first): (Vec<_>, _) = (edges(&ring).flat_map(split).collect(), mesh.positions.len());
-        mesh.triangles.extend(clip_ears(&ring).into_iter().map(|ear| ear.map(|point| (first + point) as u32)));
+        let ears = clip_ears(&ring);
+        let filled: f64 = ears.iter().map(|&[a, b, c]| turn(&ring[a], &ring[b], &ring[c])).sum();
+        ensure!((filled - area.abs()).abs() < 1e-3 * filled, "the outline encloses nothing, or touches itself");
+        mesh.triangles.extend(ears.into_iter().map(|ear| ear.map(|point| (first + point) as u32)));
         mesh.positions.extend(ring.iter().map(|point| Point3::new(point.x as f32, point.y as f32, 0.0)));
     }
-    ensure!(!mesh.triangles.is_empty(), "the outline encloses nothing");
+
     Ok(mesh)
 }
 

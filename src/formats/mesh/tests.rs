@@ -107,6 +107,8 @@ fn errors_give_the_cause() {
         ("a.obj", &OBJ.replace("0.5", "nan"), "vertex 4 is not a finite point"),
         ("a.obj", &OBJ.replace("0.5", "1e30"), "units across"),
         ("a.obj", &OBJ.replace(" 3 4\n", ""), "cut short"),
+        ("a.obj", &format!("{OBJ}{}", "f 1 3 4\n".repeat(3000)), "no surface of a body"),
+        ("a.obj", "v 0 0\nv 1 1\nv 2 2", "encloses nothing"),
         ("a.obj", "v 0 0\nv 1 1\nv 1 0\nv 0 1", "crosses itself"),
         ("a.obj", "v 0 0\nv 1 1\nv 1 0\nl 1 2 3", "closed outline"),
         ("a.ply", &huge, "vertex 2 of 4000000000: the file is cut short"),

@@ -44,7 +44,7 @@ pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
     let foot: Vec<_> = half.cells.iter().filter(|cell| cell.z < ANKLE.0 * 0.7).copied().collect();
     let sole = mean(foot.iter().copied())?;
     let pelvis = half.level(hip_height)?;
-    // The leg's middle at a height, if it stands free there. Legs that touch are joined in the curve
+    // The leg's middle at a height under any hem. Legs that touch are joined in the curve
     // skeleton, so its nodes are trusted here and its edges are not.
     let middle = |z: f32| {
         let expected = sole.lerp(&pelvis, z / hip_height);
@@ -53,7 +53,7 @@ pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
         let section = half.section(&Point3::new(node.x, node.y, z), &Vector3::z())?;
         Some(section.centre).filter(|centre| centre.x > 0.7 * section.radius)
     };
-    let around = |z: f32, span: f32| mean(half.steps(z - span, z + span).filter_map(middle));
+    let around = |z: f32, span: f32| mean(half.steps(z - span, gap.min(z + span)).filter_map(middle));
 
     let thigh = around(gap - 0.04, 0.02).filter(|_| gap > crotch - HEM && measured >= usual - HEM);
     let hip = Point3::new(

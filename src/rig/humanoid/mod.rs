@@ -41,6 +41,8 @@ const MIRRORED: f32 = 0.03;
 const PROP: f32 = 1.15;
 /// A humanoid's bones run along at least this share of its curve skeleton; a spider's do not.
 const EXPLAINED: f32 = 0.5;
+/// What reaches the floor in one piece is a robe if it is twice this wide, and otherwise a tail.
+const NARROWEST_HEM: f32 = 0.035;
 /// How far a standing figure's shoulders may be in front of its ankles, or behind them.
 const LEAN: f32 = 0.2;
 
@@ -91,20 +93,19 @@ pub fn flanks(joints: &PerBone<Point3<f32>>) -> Vec<(Bone, [Point3<f32>; 2])> {
 
 /// The joints in figure space, and whether the legs are seen to part.
 fn fit_stance(halves: &[Half; 2]) -> Option<(Vec<Joint>, bool)> {
-    let arms = halves.each_ref().map(arm::fit);
-    let both_arms = arms.iter().all(Option::is_some);
-    let arms = match arms {
+    let arms = match halves.each_ref().map(arm::fit) {
         [Some(left), Some(right)] => {
             let [shorter, longer] =
                 if line::length(&left) < line::length(&right) { [left, right] } else { [right, left] };
             if line::length(&longer) > PROP * line::length(&shorter) { [shorter; 2] } else { reconcile([left, right]) }
         }
-        [left, right] => [left.or(right)?; 2],
+        // A shield or a staff may hide an arm's shape, but the arm must be there.
+        [left, right] => [left.or(right).filter(|[_, elbow, ..]| halves.iter().all(|half| half.contains(elbow)))?; 2],
     };
     let legs = [leg::fit(&halves[0], &arms[0][0])?, leg::fit(&halves[1], &arms[1][0])?];
     let parted = legs[0].parted;
-    // A robe may hide the legs, or a shield one arm, but with both gone too little is human.
-    if (arms[0][0].y - legs[0].joints[2].y).abs() > LEAN || !(parted || both_arms) {
+    let stands = parted || halves[0].width(legs[0].joints[2].z) > NARROWEST_HEM;
+    if !stands || (arms[0][0].y - legs[0].joints[2].y).abs() > LEAN {
         return None;
     }
     let legs = reconcile(legs.map(|leg| leg.joints));
