@@ -5,6 +5,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from mcap.reader import make_reader
+from mcap_protobuf.decoder import DecoderFactory
 from scipy.spatial.transform import Rotation
 
 SIDES = ("left", "right")
@@ -58,6 +60,16 @@ def assimp(path, scale=1.0):
 
     visit(scene["rootnode"], np.eye(4))
     return places
+
+
+def read_take(path):
+    """The metadata, and each topic's messages."""
+    with path.open("rb") as file:
+        reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
+        topics = {}
+        for _, channel, _, message in reader.iter_decoded_messages(log_time_order=False):
+            topics.setdefault(channel.topic, []).append(message)
+        return next(reader.iter_metadata()).metadata, topics
 
 
 def worst_distance(found, ours):

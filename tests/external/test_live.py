@@ -8,12 +8,9 @@ import time
 
 import numpy as np
 import pytest
-from mcap.reader import make_reader
-from mcap_protobuf.decoder import DecoderFactory
+import readers
 from pythonosc.osc_packet import OscPacket
 from scipy.spatial.transform import Rotation
-
-import readers
 
 CENTIMETRE = 0.01
 
@@ -74,16 +71,6 @@ def listen(process, *ports):
         port.drain()
 
 
-def read_take(path):
-    """The metadata, and each topic's messages."""
-    with path.open("rb") as file:
-        reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
-        topics = {}
-        for _, channel, _, message in reader.iter_decoded_messages(log_time_order=False):
-            topics.setdefault(channel.topic, []).append(message)
-        return next(reader.iter_metadata()).metadata, topics
-
-
 def dancer_joints(metadata, skeletons):
     points = np.array([skeleton.joints for skeleton in skeletons]).reshape(len(skeletons), -1, 3)
     return dict(zip(metadata["joints"].split(","), points.swapaxes(0, 1)))
@@ -100,7 +87,7 @@ def test_vmc_puts_a_vrm_where_ours_is(show, binary, shared, tmp_path, avatar):
     # Each of the avatar's limbs follows the dancer's limb of the same side.
     listen(show("--avatar", avatar, "--record", take, "--vmc", live.address), live)
     assert ("/VMC/Ext/OK", [1, 3, 0, 1]) in live.messages
-    metadata, topics = read_take(take)
+    metadata, topics = readers.read_take(take)
     dancer = dancer_joints(metadata, topics["/skeleton"])
     found = {joint: places[: len(dancer[joint])] for joint, places in in_three_vrm(live, "normalised").items()}
     assert np.median(readers.limb_angles(found, dancer), axis=1).max() < 8
@@ -122,7 +109,7 @@ def test_vmc_puts_a_vrm_where_ours_is(show, binary, shared, tmp_path, avatar):
 def test_vrchat_trackers_follow_the_dancer(show, tmp_path):
     port = Port()
     listen(show("--record", tmp_path / "take.mcap", "--vrchat", port.address), port)
-    metadata, topics = read_take(tmp_path / "take.mcap")
+    metadata, topics = readers.read_take(tmp_path / "take.mcap")
     joints = dancer_joints(metadata, [skeleton for skeleton in topics["/skeleton"] if skeleton.seen_by])
     unity = {name: points[:, [0, 2, 1]] * [-1, 1, -1] for name, points in joints.items()}
 
@@ -139,7 +126,7 @@ def test_vrchat_trackers_follow_the_dancer(show, tmp_path):
 def test_python_reads_a_take_with_video(show, tmp_path):
     before = time.time_ns()
     listen(show("--record", tmp_path / "take.mcap", "--record-video"))
-    metadata, topics = read_take(tmp_path / "take.mcap")
+    metadata, topics = readers.read_take(tmp_path / "take.mcap")
     assert metadata["version"] == "1"
     assert before < int(metadata["start_unix_ns"]) < time.time_ns()
     assert [camera.name for camera in topics["/calibration"][0].cameras] == ["a", "b"]
@@ -161,5 +148,5 @@ def test_python_reads_a_killed_take(show, tmp_path, seed):
     process.wait()
     port.drain()
     sent = [values[0] for address, values in port.messages if address == "/VMC/Ext/T"]
-    kept = read_take(tmp_path / "take.mcap")[1]["/skeleton"]
+    kept = readers.read_take(tmp_path / "take.mcap")[1]["/skeleton"]
     assert sent[-1] - sent[len(kept) - 1] < 1

@@ -25,7 +25,7 @@ const TEXTURE_SIDE: u32 = 1024;
 const PIECE_TEXTURE_SIDE: u32 = 256;
 /// A triangle goes into the piece of each bone with this share of it. Pieces then overlap, and
 /// leave smaller gaps at a bent joint.
-const PIECE_SHARE: f32 = 0.24;
+const PIECE_SHARE: f32 = 0.35;
 /// The colour of a mesh without materials.
 const CLAY: [f32; 4] = [0.75, 0.7, 0.65, 1.0];
 
