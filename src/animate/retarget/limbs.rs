@@ -4,7 +4,7 @@ use nalgebra::Vector3;
 
 use super::Joints;
 use crate::animate::limb::{ARMS, LEGS, Limb};
-use crate::animate::rotation::{TINY, Turn, about, approach, arc, step, wrap};
+use crate::animate::rotation::{TINY, Turn, about, approach, arc, step, twist_angle, wrap};
 use crate::body::{Bone, Joint, PerBone};
 
 /// Bends in radians between which a joint's plane goes from noise to a sure sign of the roll.
@@ -18,33 +18,35 @@ const SETTLE_SECONDS: f32 = 0.15;
 /// The fastest roll in radians a second. A dancer's is slower, so this only spreads out a glitch.
 const FASTEST_ROLL: f32 = 18.0;
 
-/// The roll of an upper arm or thigh, from the one that it has when it swings there directly.
+/// An upper arm's or thigh's last turn from the trunk, which its next roll carries on from.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Roll(f32);
+pub struct Roll(Turn);
 
 impl Roll {
     pub fn orient_arm(&mut self, joints: &Joints, side: usize, elapsed: f32, turns: &mut PerBone<Turn>) {
         let arm = &ARMS[side];
+        let chest = turns[Bone::UpperChest];
         let bones = [(Joint::LeftShoulder, Joint::LeftElbow), (Joint::LeftElbow, Joint::LeftWrist)];
-        let bones = bones.map(|(from, to)| joints.span(from, to, side));
-        let middle = Vector3::new(0.7 * arm.along.x, -0.55, -0.45);
-        let swing = swing(arm, &turns[Bone::UpperChest], &middle, &bones[0]);
-        [turns[arm.upper], turns[arm.lower]] = self.follow(arm, &swing, bones, 0.0, elapsed);
+        let bones = bones.map(|(from, to)| chest.inverse() * joints.span(from, to, side));
+        let swing = swing(arm, &Vector3::new(0.7 * arm.along.x, -0.55, -0.45), &bones[0]);
+        [turns[arm.upper], turns[arm.lower]] = self.follow(arm, &swing, bones, 0.0, elapsed).map(|turn| chest * turn);
     }
 
     pub fn orient_leg(&mut self, joints: &Joints, side: usize, elapsed: f32, turns: &mut PerBone<Turn>) {
-        let leg = &LEGS[side];
+        let (leg, hips) = (&LEGS[side], turns[Bone::Hips]);
         let bones = [(Joint::LeftHip, Joint::LeftKnee), (Joint::LeftKnee, Joint::LeftAnkle)];
-        let bones = bones.map(|(from, to)| joints.span(from, to, side));
-        let swing = swing(leg, &turns[Bone::Hips], &Vector3::new(0.0, -0.5, -0.87), &bones[0]);
+        let bones = bones.map(|(from, to)| hips.inverse() * joints.span(from, to, side));
+        let swing = swing(leg, &Vector3::new(0.0, -0.5, -0.87), &bones[0]);
         // A straight knee faces where the foot does, as far as the foot is not pointed along the leg.
-        let foot = swing.inverse() * joints.span(Joint::LeftHeel, Joint::LeftToe, side);
+        let foot = (hips * swing).inverse() * joints.span(Joint::LeftHeel, Joint::LeftToe, side);
         let turnout = (-foot.x).atan2(-foot.y);
         let sure = step(0.2, 0.6, foot.xy().norm() / foot.norm().max(TINY)) * (1.0 - backward(turnout));
-        [turns[leg.upper], turns[leg.lower]] = self.follow(leg, &swing, bones, turnout * sure, elapsed);
+        [turns[leg.upper], turns[leg.lower]] =
+            self.follow(leg, &swing, bones, turnout * sure, elapsed).map(|turn| hips * turn);
     }
 
-    /// The world turns of both bones. `straight` is the roll to assume when the joint shows none.
+    /// Both bones' turns from the trunk. Rolls count from `swing`, and `straight` is the one to
+    /// assume when the joint shows none.
     fn follow(
         &mut self,
         limb: &Limb,
@@ -60,12 +62,13 @@ impl Roll {
         let telling = |[low, high]: [f32; 2]| step(low, high, bend);
         let backward = backward(wrap(seen - straight));
         let sure = telling(TELLING_BEND) * (1.0 - backward) + telling(TELLING_BACKWARD_BEND) * backward;
-        let unseen = if bones[0].dot(&bones[1]) < 0.0 { self.0 } else { straight };
+        let last = twist_angle(&(swing.inverse() * self.0), &limb.along);
+        let unseen = if bones[0].dot(&bones[1]) < 0.0 { last } else { straight };
 
         let target = unseen + wrap(seen - unseen) * sure;
-        let change = wrap(target - self.0) * approach(elapsed, SETTLE_SECONDS * (1.0 - sure));
-        self.0 = wrap(self.0 + change.clamp(-FASTEST_ROLL * elapsed, FASTEST_ROLL * elapsed));
-        let upper = swing * about(&limb.along, self.0);
+        let change = wrap(target - last) * approach(elapsed, SETTLE_SECONDS * (1.0 - sure));
+        let upper = swing * about(&limb.along, last + change.clamp(-FASTEST_ROLL * elapsed, FASTEST_ROLL * elapsed));
+        self.0 = upper;
         [upper, arc(&(upper * limb.along), &bones[1]) * upper]
     }
 }
@@ -74,8 +77,8 @@ fn backward(roll: f32) -> f32 {
     step(BACKWARD_ROLL[0], BACKWARD_ROLL[1], roll.abs())
 }
 
-/// The world turn that points a limb along `direction` without rolling it. Any such rule spins
-/// about one direction; going by the `middle` of the joint's range puts that one out of reach.
-fn swing(limb: &Limb, parent: &Turn, middle: &Vector3<f32>, direction: &Vector3<f32>) -> Turn {
-    parent * arc(middle, &(parent.inverse() * direction)) * arc(&limb.along, middle)
+/// The turn that points a limb along `direction` without rolling it. Any such rule spins
+/// about one direction; going by the `middle` of the joint's range puts that one as far away as can be.
+fn swing(limb: &Limb, middle: &Vector3<f32>, direction: &Vector3<f32>) -> Turn {
+    arc(middle, direction) * arc(&limb.along, middle)
 }

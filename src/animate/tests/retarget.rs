@@ -163,6 +163,21 @@ fn noise_does_not_spin_a_straight_limb() {
 }
 
 #[test]
+fn a_bent_arm_passes_behind_the_head_without_spinning() {
+    let skeletons = (0..60).map(|frame| {
+        let mut human = standing();
+        let sweep = about(&Vector3::x(), -0.03 * frame as f32);
+        human.rotations[Bone::LeftUpperArm] = sweep * about(&Vector3::y(), -2.35);
+        human.rotations[Bone::LeftLowerArm] = about(&Vector3::z(), -1.5);
+        seen(&human, f64::from(frame) / RATE, [true; 2])
+    });
+    for pair in dance(&figure(ADULT), &skeletons.collect::<Vec<_>>()).windows(2) {
+        let [before, after] = [0, 1].map(|frame| pair[frame].rotations[Bone::LeftUpperArm as usize]);
+        assert!(before.angle_to(&after).to_degrees() < 4.0);
+    }
+}
+
+#[test]
 fn a_short_legged_avatar_walks_a_scaled_way_on_planted_feet() {
     let avatar = figure(STUBBY);
     let skeletons: Vec<_> = (0..=240).map(|frame| walk(f64::from(frame) / RATE)).collect();
