@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use axum::Json;
 use crossbeam_channel::{Sender, bounded};
 use serde::Deserialize;
@@ -19,6 +19,8 @@ use crate::formats::keyframes;
 
 /// Sixty poses a second, as two cameras give.
 const STEP: Duration = Duration::from_micros(16_667);
+/// Bytes of JSON, or about a thousand keys of a whole body. With room for edits, it fits in a request.
+const LARGEST_MOVEMENT: usize = 1 << 20;
 
 /// A movement that plays here and not in the page, so that receivers get it smoothly whatever the browser does.
 pub struct Playback {
@@ -80,6 +82,8 @@ pub struct Open {
 pub fn open(desk: &Desk, Open { path }: Open) -> Result<Json<Keyframes>> {
     let keyframes = keyframes::read(&path)?;
     Player::new(&keyframes, &desk.engine.avatar())?;
+    let fits = serde_json::to_vec(&keyframes)?.len() <= LARGEST_MOVEMENT;
+    ensure!(fits, "{} has too many keys for the editor; `duetcap animate` can play it", path.display());
     Ok(Json(keyframes))
 }
 

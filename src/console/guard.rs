@@ -152,9 +152,10 @@ async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) ->
 }
 
 async fn log_in(State(guard): State<Arc<Guard>>, headers: HeaderMap, Form(login): Form<Login>) -> Response {
-    let Some(token) = guard.token.as_deref().filter(|token| is_same(&login.token, token)) else {
+    let Some(token) = &guard.token else { return Redirect::to("/").into_response() };
+    if !is_same(&login.token, token) {
         return challenge(&headers, "That is not the token.");
-    };
+    }
     ([(SET_COOKIE, format!("{}; Path=/; HttpOnly; SameSite=Lax", guard.cookie(token)))], Redirect::to("/"))
         .into_response()
 }

@@ -31,7 +31,8 @@ struct Desk {
     engine: Engine,
     /// The folder of the show's config, beside which calibrations, dancers and keyframes are saved.
     folder: PathBuf,
-    /// Held throughout a change or a save of the config.
+    /// Held throughout a change or a save of the config. Reading does not wait for it.
+    changing: Mutex<()>,
     store: Mutex<settings::Store>,
     modes: Mutex<settings::Modes>,
     pictures: Mutex<scene::Pictures>,
@@ -45,6 +46,7 @@ pub fn serve(listener: TcpListener, guard: Guard, engine: Engine, file: Option<&
     let desk = Desk {
         engine,
         folder: file.and_then(Path::parent).unwrap_or(Path::new("")).into(),
+        changing: Mutex::default(),
         store: Mutex::new(settings::Store::new(file)),
         modes: Mutex::default(),
         pictures: Mutex::default(),

@@ -60,7 +60,7 @@ pub fn read(desk: &Desk, _: Nothing) -> Result<Json<Value>> {
 
 /// Applies a JSON merge patch (RFC 7396), so that two operators' changes do not undo each other.
 pub fn change(desk: &Desk, patch: Map<String, Value>) -> Result<Json<Value>> {
-    let store = desk.store.lock();
+    let _changing = desk.changing.lock();
     let before = desk.engine.config();
     let keys = patch.keys().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", ");
     let mut merged = serde_json::to_value(&before)?;
@@ -83,12 +83,12 @@ pub fn change(desk: &Desk, patch: Map<String, Value>) -> Result<Json<Value>> {
         ensure!(!is_veiled, "part of that address was hidden; type the whole of it");
     }
     desk.engine.apply(config)?;
-    store.describe(desk)
+    desk.store.lock().describe(desk)
 }
 
 /// Saves the config, and a calibration that is new. Nothing that this run did not write is lost.
 pub fn save(desk: &Desk, _: Nothing) -> Result<Json<Value>> {
-    let mut store = desk.store.lock();
+    let (_changing, mut store) = (desk.changing.lock(), desk.store.lock());
     let file = store.file.clone().context("the demo cannot be saved; start `duetcap run` to set up a show")?;
     if desk.engine.status().calibration.unsaved {
         let folder = desk.folder.join("calibration");

@@ -4,6 +4,7 @@ With CONSOLE_SHOTS=FOLDER, screenshots are left there. With CONSOLE_FROM_DISK=1,
 source folder and not from the program, so a change to them needs no build.
 """
 
+import contextlib
 import http.server
 import os
 import re
@@ -24,6 +25,8 @@ LAPTOP = {"viewport": {"width": 1366, "height": 720}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True, "device_scale_factor": 2}
 # Milliseconds, enough for a machine that is busy with other work.
 PATIENCE = 120_000
+# Pixels. On a 14-inch laptop, capitals of this type are 10 mm high: over twice what 20/20 sight reads at 3 m.
+READABLE = 62
 MARKUP = "<img src=x onerror=alert(1)>"
 
 expect.set_options(timeout=PATIENCE)
@@ -97,6 +100,28 @@ def receiver():
         yield port
 
 
+@pytest.fixture
+def serve():
+    """Serves one answer at every path of a loopback port, and gives its URL."""
+    servers = []
+
+    def start(kind, write):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                self.send_header("Content-Type", kind)
+                self.end_headers()
+                write(self)
+
+        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever, daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}/"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+
+
 def salsa(studio, name="a"):
     """The config of a calibrated show."""
     return f"""
@@ -110,6 +135,7 @@ def salsa(studio, name="a"):
 
 def shoot(page, name):
     if folder := os.environ.get("CONSOLE_SHOTS"):
+        page.evaluate("scrollTo(0, 0)")
         page.screenshot(path=Path(folder) / f"{name}.png")
 
 
@@ -144,6 +170,10 @@ def until(page, is_done):
 
 def api(page, path):
     return page.request.get(f"{page.url}api/{path}").json()
+
+
+def type_size(element):
+    return element.evaluate("element => parseFloat(getComputedStyle(element).fontSize)")
 
 
 def painted(canvas, colour):
@@ -186,8 +216,7 @@ def test_a_newcomer_gets_from_nothing_to_a_saved_show(run, visit, studio, tmp_pa
     page.locator("#calibrate").click()
     expect(page.locator("#enlarge")).to_have_text("Shrink")
     expect(page.locator("#prompt")).to_contain_text("Walk around")
-    # On a 14-inch screen, capitals of this size are 12 mm high: three times what sharp eyes can read at 3 m.
-    assert page.locator("#prompt").evaluate("prompt => parseFloat(getComputedStyle(prompt).fontSize)") >= 75
+    assert type_size(page.locator("#prompt")) > READABLE
     shoot(page, "prompt")
     expect(page.locator("#verdict")).to_contain_text(re.compile("good|Usable"), timeout=3 * PATIENCE)
     expect(page.locator("#stage")).to_be_visible()
@@ -259,16 +288,38 @@ def test_turning_a_camera_asks_first_and_drops_the_calibration(run, visit, studi
     expect(page.locator("figure").last).to_contain_text(re.compile("Not upright|Nobody"))
 
 
-def test_the_raised_hand_shows_a_mirrored_camera(run, visit, studio, tmp_path):
-    # A moment at which the dancer's right hand alone is above the head.
-    still = tmp_path / "still.mp4"
-    freeze = "trim=start_frame=153,loop=150:1,trim=end_frame=150,setpts=N/30/TB,scale=640:-2"
-    subprocess.run(["ffmpeg", "-v", "error", "-i", studio / "indian/a.mp4", "-vf", freeze, still], check=True)
-    page = visit(run("repeat = true\ncamera = [{ source = 'still.mp4' }]").url)
-    expect(page.locator("figure")).to_contain_text("Right hand ✓")
-    page.get_by_label("Mirror").check()
-    expect(page.locator("figure")).to_contain_text("Left hand?")
+def test_live_cameras_check_the_raised_hand_and_count_down(run, visit, studio, serve):
+    # A moment at which the dancer's right hand alone is raised.
+    grab = ["-vf", "trim=start_frame=165,scale=640:-2", "-frames:v", "1", "-q:v", "2", "-f", "mjpeg", "-"]
+    still = subprocess.check_output(["ffmpeg", "-v", "error", "-i", studio / "indian/a.mp4", *grab])
+
+    def stream(handler):
+        head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(still)
+        with contextlib.suppress(OSError):
+            while True:
+                handler.wfile.write(head + still + b"\r\n")
+                time.sleep(0.1)
+
+    url = serve("multipart/x-mixed-replace; boundary=frame", stream)
+    page = visit(run("countdown = 90").url)
+    for number, name in enumerate(["front", "side"], 1):
+        page.get_by_label("Add a camera").select_option("Network stream…")
+        answer(page, url + name)
+        expect(page.locator("figure")).to_have_count(number)
+    page.get_by_label("Mirror").last.click()
+    expect(page.locator("figure").first).to_contain_text("Right hand ✓")
+    expect(page.locator("figure").last).to_contain_text("Left hand?")
     shoot(page, "mirrored")
+
+    press(page, "Next: calibrate")
+    page.locator("#calibrate").click()
+    expect(page.locator("#enlarge")).to_have_text("Shrink")
+    countdown = page.locator("#countdown")
+    expect(countdown).to_have_text(re.compile(r"^\d+$"))
+    first = int(countdown.text_content())
+    until(page, lambda: 0 < int(countdown.text_content() or 0) < first)
+    assert type_size(countdown) > 3 * READABLE and type_size(page.locator("#prompt")) > READABLE
+    shoot(page, "countdown")
 
 
 def test_an_absent_webcam_has_settings_and_a_warning(run, visit):
@@ -278,7 +329,7 @@ def test_an_absent_webcam_has_settings_and_a_warning(run, visit):
     open_tab(page, "Cameras")
     page.get_by_label("Mode").first.select_option("640x480@60")
     page.get_by_label("Exposure").first.fill("8")
-    page.get_by_label("Mirror").first.check()
+    page.get_by_label("Mirror").first.click()
     expected = {"mode": "640x480@60", "exposure": 8, "mirror": True}
     until(page, lambda: expected.items() <= api(page, "config")["config"]["camera"][0].items())
     shoot(page, "absent")
@@ -364,25 +415,17 @@ def test_a_token_is_asked_for_once_and_covers_the_viewer(run, visit, monkeypatch
     assert page.evaluate("fetch('viewer/').then((answer) => answer.status)") == 200
 
 
-def test_another_origin_s_page_gets_no_picture_and_gives_no_command(run, visit, browser, studio):
+def test_another_origin_s_page_gets_no_picture_and_gives_no_command(run, visit, browser, studio, serve):
     url = run(salsa(studio)).url
     page = visit(url)
     expect(page.locator("#state")).to_have_text("Tracking")
-
-    class Blank(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html")
-            self.end_headers()
 
     show_picture = """url => {
       const picture = Object.assign(new Image(), { src: `${url}api/picture?camera=0` });
       return picture.decode().then(() => true, () => false);
     }"""
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Blank) as server, browser.new_page() as other:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        other.goto(f"http://127.0.0.1:{server.server_port}/")
+    with browser.new_page() as other:
+        other.goto(serve("text/html", lambda handler: None))
         assert page.evaluate(show_picture, url) and not other.evaluate(show_picture, url)
         other.evaluate("url => fetch(`${url}api/hold`, { method: 'POST', mode: 'no-cors' }).catch(() => {})", url)
-        server.shutdown()
     assert not api(page, "status")["held"]

@@ -5,7 +5,7 @@ const POLL_PATIENCE = 5000;
 /** Milliseconds before a poll that failed is tried again. */
 const RETRY = 500;
 
-/** An answer other than success. */
+/** An answer other than success, or with status 0 no answer. */
 export class Refusal extends Error {
   /** @param {string} message @param {number} status */
   constructor(message, status) {
@@ -14,9 +14,14 @@ export class Refusal extends Error {
   }
 }
 
-/** @param {string} path @param {RequestInit} [options] @returns {Promise<Response>} */
+/**
+ * Gets a whole answer, so that every failure of the network is a Refusal.
+ * @param {string} path @param {RequestInit} [options] @returns {Promise<Response>}
+ */
 export async function request(path, options) {
-  const response = await fetch(`api/${path}`, options);
+  const silence = () => Promise.reject(new Refusal("there is no answer from duetcap", 0));
+  const started = await fetch(`api/${path}`, options).catch(silence);
+  const response = new Response(await started.arrayBuffer().catch(silence), started);
   if (response.ok) return response;
   // The program has restarted with another token, and the page's own address asks for it.
   if (response.status === 401) location.reload();
@@ -48,9 +53,7 @@ export async function poll(interval, step) {
       if ((await step()) === false) return;
     } catch (error) {
       // The header tells of a lost connection. Anything else is a bug, which must not end the poll.
-      const isNetwork =
-        error instanceof DOMException || (error instanceof TypeError && /fetch|load/i.test(error.message));
-      if (!isNetwork && !(error instanceof Refusal)) reportError(error);
+      if (!(error instanceof Refusal)) reportError(error);
       due = performance.now() + RETRY;
     }
     await new Promise((resume) => setTimeout(resume, due - performance.now()));

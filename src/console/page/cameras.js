@@ -18,7 +18,7 @@ let devices = [];
 /** @param {HTMLSelectElement} menu @param {string[][]} options Each a value and its words. @param {string} chosen */
 function offer(menu, options, chosen) {
   rebuild(menu, options, () => options.map(([value, words]) => new Option(words, value)));
-  if (menu.value !== chosen) fill(menu, chosen);
+  fill(menu, chosen);
 }
 
 /** The sources that no camera has yet. @returns {string[][]} */

@@ -22,7 +22,7 @@ export function tell(message, tone = "good") {
 }
 
 /** @param {unknown} error @returns {string} */
-const describe = (error) => (error instanceof Refusal ? sentence(error.message) : "duetcap does not answer.");
+const describe = (error) => sentence(error instanceof Refusal ? error.message : `${error}`);
 
 /**
  * Does what the operator asked, and tells of any failure.

@@ -71,8 +71,9 @@ export function say(target, text, tone = "") {
  * @param {HTMLInputElement | HTMLSelectElement} control @param {string | number | boolean | null | undefined} value
  */
 export function fill(control, value) {
+  const [text, isTyping] = [`${value ?? ""}`, control.matches("input:focus")];
   if (control instanceof HTMLInputElement && control.type === "checkbox") control.checked = Boolean(value);
-  else if (control instanceof HTMLSelectElement || control !== document.activeElement) control.value = `${value ?? ""}`;
+  else if (!isTyping && control.value !== text) control.value = text;
 }
 
 /** @param {HTMLInputElement} field @returns {number | null} */

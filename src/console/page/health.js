@@ -10,6 +10,11 @@ const TRACE_HEIGHT = 40;
 const TRACE_COLOUR = `${colour("left")}24`;
 /** Fit is judged as if every picture had this many pixels along its shorter side. */
 const USUAL_SIDE = 720;
+/** Milliseconds for which a warning outlasts its cause, so that one that flickers can be read. */
+const LINGER = 2500;
+
+/** What is wrong, by its cure. @type {Map<string, {words: string, seen: number}>} */
+const faults = new Map();
 
 /** @param {Status} status @param {(camera: CameraStatus) => number} value @returns {number} */
 const total = ({ cameras }, value) => cameras.reduce((sum, camera) => sum + value(camera), 0);
@@ -93,10 +98,16 @@ for (const { name, unit, title, limit, isFloor, read } of FIGURES) {
 
 status.watch((status) => {
   say(element("state"), ...state(status));
-  // The header's first step says this already.
+  // Without cameras, the header's first step says all that there is to say.
   const warnings = status.cameras.length ? status.warnings : [];
-  rebuild(element("warnings"), warnings, () =>
-    warnings.map(({ message, cure }) => make("li", {}, make("b", {}, sentence(message)), ` ${cure}`)),
+  for (const { cure } of warnings) {
+    const messages = warnings.filter((warning) => warning.cure === cure).map(({ message }) => sentence(message));
+    faults.set(cure, { words: messages.join(" "), seen: performance.now() });
+  }
+  for (const [cure, { seen }] of faults) if (performance.now() - seen > LINGER) faults.delete(cure);
+  const lines = [...faults].map(([cure, { words }]) => [words, cure]);
+  rebuild(element("warnings"), lines, () =>
+    lines.map(([words, cure]) => make("li", {}, make("b", {}, words), ` ${cure}`)),
   );
 });
 

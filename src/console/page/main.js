@@ -17,7 +17,9 @@ const panels = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[rol
 
 /** What a newcomer should do next. @param {Status} status @param {Settings} settings @returns {string} */
 function nextStep({ calibration, cameras }, { file, unsaved }) {
-  if (calibration.calibrated) return file && unsaved ? "Save the show to start with these settings next time." : "";
+  if (tab.value === "poses" || (calibration.calibrated && !(file && unsaved))) return "";
+  if (calibration.calibrated)
+    return calibration.verdict ? "Step 3 of 3: choose an avatar and outputs, then save." : "There are unsaved changes.";
   if (cameras.length < 2) return "Step 1 of 3: choose two cameras.";
   if (tab.value === "cameras") return "Step 1 of 3: check the pictures, then calibrate.";
   return calibration.guidance
@@ -46,9 +48,9 @@ tab.watch((name) => {
 });
 
 button("save").onclick = () => attempt(() => save().then(() => `Saved ${settings.value?.file}`));
-settings.watch(({ file, unsaved }) => {
+settings.watch(({ file, unsaved, kinds }) => {
   Object.assign(button("save"), {
-    hidden: !file,
+    hidden: !file || (!unsaved && kinds.length === 0),
     disabled: !unsaved,
     title: file,
     className: unsaved ? "primary" : "",

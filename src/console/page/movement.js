@@ -62,7 +62,11 @@ export class Movement {
 
   /** @param {number} time */
   remove(time) {
-    this.replace({ ...this.keyframes, key: this.keyframes.key.filter((each) => each.time !== time) });
+    const key = this.keyframes.key.filter((each) => each.time !== time);
+    const { duration } = this.keyframes;
+    const end = key.at(-1)?.time ?? 0;
+    // A loop that grew for its last key shrinks without it.
+    this.replace({ ...this.keyframes, key, duration: time > end && duration === later(time) ? later(end) : duration });
   }
 }
 

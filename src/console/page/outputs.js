@@ -61,7 +61,7 @@ button("open-dancer").onclick = async () => {
   if (dancer) change(() => ({ dancer, height: null }));
 };
 button("new-dancer").onclick = async () => {
-  const typed = await ask("The new dancer’s height, in metres", "Measure this dancer", { placeholder: "1.70" });
+  const typed = await ask("The new dancer’s height, in metres", "Change the dancer", { placeholder: "1.70" });
   const height = Number(typed.replace(",", "."));
   if (Number.isNaN(height)) tell("Give the height as a number of metres, such as 1.72.", "bad");
   else if (typed) change(() => ({ height, dancer: null }));

@@ -38,15 +38,15 @@ function draw(canvas, picture, { size, keypoints }) {
 }
 
 /**
- * Says which hand is above the head. Only the dancer can tell whether that is true.
+ * Says which hand is above the shoulders. Only the dancer can tell whether that is true.
  * @param {Record<string, number[]>} keypoints @param {boolean} isUndone Whether the calibration flips this picture.
  * @returns {[string, string]} Words and a tone.
  */
-function judgeHands({ head, neck, pelvis, left_wrist, right_wrist }, isUndone) {
+function judgeHands({ neck, pelvis, left_wrist, right_wrist }, isUndone) {
   const up = [neck[0] - pelvis[0], neck[1] - pelvis[1]];
   if (-up[1] < Math.abs(up[0])) return ["Not upright: turn the picture", "warn"];
-  const [left, right] = [left_wrist, right_wrist].map(([x, y]) => (x - head[0]) * up[0] + (y - head[1]) * up[1] > 0);
-  if (left === right) return ["Raise your right hand", "ask"];
+  const [left, right] = [left_wrist, right_wrist].map(([x, y]) => (x - neck[0]) * up[0] + (y - neck[1]) * up[1] > 0);
+  if (left === right) return ["Raise your right hand", ""];
   return right !== isUndone ? ["Right hand ✓", "good"] : ["Left hand? If not, switch Mirror", "warn"];
 }
 

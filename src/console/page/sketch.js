@@ -117,18 +117,20 @@ export class Sketch {
     }
   }
 
-  /** A soft patch on the floor, which shows how high the feet are. @param {Point[]} places */
-  shadow(places) {
+  /** A pool of light on the floor, which shows where the avatar stands. @param {Point} hips */
+  spotlight(hips) {
     const { pen, orbit } = this;
-    const patch = new Path2D();
-    for (const place of places) {
-      const [x, y, scale] = this.pixel(place.with(2, 0)) ?? [0, 0, 0];
-      const radius = 0.09 * orbit.size * scale;
-      patch.moveTo(x + radius, y);
-      patch.ellipse(x, y, radius, radius * Math.abs(orbit.axes[2][2]), 0, 0, 2 * Math.PI);
-    }
-    pen.fillStyle = "#0008";
-    pen.fill(patch);
+    const foot = hips.with(2, 0);
+    const [x, y, scale] = this.pixel(foot) ?? [0, 0, 0];
+    const radius = 0.7 * orbit.size * scale;
+    const flattening = orbit.eye[2] / Math.hypot(...orbit.see(foot));
+    const glow = pen.createRadialGradient(0, 0, 0, 0, 0, 1);
+    glow.addColorStop(0, `${DIM}48`);
+    glow.addColorStop(1, `${DIM}00`);
+    pen.setTransform(radius, 0, 0, radius * flattening, x, y);
+    pen.fillStyle = glow;
+    pen.fillRect(-1, -1, 2, 2);
+    pen.resetTransform();
   }
 
   /** Marks the bone that is being edited. @param {Point} joint @param {Point[]} children */

@@ -10,8 +10,8 @@ import { Skin, isAccelerated } from "./skin.js";
 
 /** Thirty scenes a second, or two while the view is hidden. */
 const [INTERVAL, HIDDEN_INTERVAL] = [33, 500];
-/** The share of the way to the avatar that the eye's target goes with each scene. */
-const FOLLOW = 0.06;
+/** Milliseconds by which the eye's target trails the avatar. */
+const FOLLOW = 400;
 const RADIANS_PER_PIXEL = 0.008;
 const ZOOM_STEP = 1.3;
 /** Pixels within which a click chooses a joint. */
@@ -31,6 +31,8 @@ let requests = 0;
 let places = [];
 /** What was last drawn, so that a still scene costs nothing. */
 let drawn = "";
+/** When the eye last moved, and when a scene was last asked for. */
+let [followed, asked] = [0, -Infinity];
 
 /** @param {Avatar} avatar @returns {number} */
 const headOf = ({ bones }) =>
@@ -52,8 +54,9 @@ async function loadSkin() {
 function draw(avatar, { moves, dancer, cameras }) {
   const { bones } = avatar;
   places = bones.map(({ position }, index) => moved(moves[index], position));
-  const body = places.filter((_, index) => bones[index].humanoid);
-  orbit.target = mix(orbit.target, (body[0] ?? [0, 0, 0]).with(2, orbit.size / 2), FOLLOW);
+  const hips = places.find((_, index) => bones[index].humanoid) ?? places[0];
+  orbit.target = mix(hips.with(2, orbit.size / 2), orbit.target, Math.exp((followed - performance.now()) / FOLLOW));
+  followed = performance.now();
   orbit.aim();
 
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
@@ -74,7 +77,7 @@ function draw(avatar, { moves, dancer, cameras }) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   sketch.pen.clearRect(0, 0, width, height);
   sketch.floor();
-  sketch.shadow(body);
+  sketch.spotlight(hips);
   if (chosen === undefined) sketch.cameras(cameras);
   else sketch.axes();
   const hasSkin = skin?.draw(sketch.pen, orbit, moves);
@@ -132,10 +135,11 @@ avatar.watch((avatar) => {
 });
 
 poll(INTERVAL, async () => {
+  if (!canvas.offsetParent && performance.now() - asked < HIDDEN_INTERVAL) return;
+  asked = performance.now();
   /** @type {Scene} */
   const latest = await (await glance("scene")).json();
   if (latest.avatar !== avatar.value?.revision) avatar.set(await (await glance("avatar")).json());
   scene.set(latest);
-  if (!canvas.offsetParent) await new Promise((resume) => setTimeout(resume, HIDDEN_INTERVAL));
-  else if (latest.avatar === avatar.value?.revision) draw(avatar.value, latest);
+  if (canvas.offsetParent && latest.avatar === avatar.value?.revision) draw(avatar.value, latest);
 });
