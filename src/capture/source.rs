@@ -30,8 +30,10 @@ impl Source {
             Self::Device(name) => name.clone(),
             Self::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             Self::Stream(url) => {
-                // A password may be before the host or in the query.
+                // A password may be before the host, in the query, or in the path as `password=…`.
                 let address = url.split_once("://").map_or(&**url, |(_, rest)| rest);
+                let path = address.find('/').unwrap_or(address.len());
+                let address = &address[..address[path..].find(['?', '=']).map_or(address.len(), |end| path + end)];
                 let address = address.rsplit_once('@').map_or(address, |(_, rest)| rest);
                 address.split('?').next().unwrap_or_default().trim_end_matches('/').to_owned()
             }
@@ -48,7 +50,7 @@ impl Source {
 
     /// Whether it is a URL that may hold a password.
     pub fn has_secret(&self) -> bool {
-        matches!(self, Self::Stream(url) if url.contains(['@', '?']))
+        matches!(self, Self::Stream(url) if url.contains(['@', '?', '=']))
     }
 
     /// The same source, with a webcam that is plugged in given by its stable name, since its index
@@ -158,7 +160,8 @@ mod tests {
 
     #[test]
     fn a_password_is_never_shown() {
-        let source: Source = "rtsp://admin:p@ss/word@cam:554/live?key=secret".parse().unwrap();
-        assert_eq!(source.to_string(), "the stream at cam:554/live");
+        for url in ["admin:p@ss/w@cam:554/live", "cam:554/live?user=a@b&key=secret", "cam:554/live=a&password=b"] {
+            assert_eq!(Source::Stream(format!("rtsp://{url}")).to_string(), "the stream at cam:554/live");
+        }
     }
 }

@@ -10,6 +10,8 @@ use crate::formats::calibration::{self, Feed};
 
 /// A height that differs by more than this many metres is another dancer's.
 const SAME_HEIGHT: f64 = 0.02;
+/// Seconds by which one live feed may lag another. A larger offset comes from files that were started apart.
+const LONGEST_DELAY: f64 = 1.0;
 
 /// The config's dancer, given the one whom the calibration measured.
 pub fn dancer(config: &Config, measured: Dancer) -> Result<Dancer> {
@@ -23,7 +25,18 @@ pub fn dancer(config: &Config, measured: Dancer) -> Result<Dancer> {
 /// `sizes` keep the size in the file.
 pub fn calibration(config: &Config, sizes: &[[u32; 2]]) -> Result<Option<Calibration>> {
     let Some(path) = config.calibration.as_deref().filter(|_| !config.cameras.is_empty()) else { return Ok(None) };
-    let calibration = calibration::read(path)?.calibration(&feeds(config, sizes))?;
+    let mut calibration = calibration::read(path)?.calibration(&feeds(config, sizes))?;
+    for camera in calibration.cameras.iter_mut().filter(|_| config.is_live()) {
+        // Live frames are stamped by one clock, whatever the recordings that were calibrated did.
+        camera.time_drift = 0.0;
+        if camera.time_offset.abs() > LONGEST_DELAY {
+            warn!(
+                "ignoring camera {}'s time offset of {:.1} s, which fits only a recording",
+                camera.name, camera.time_offset
+            );
+            camera.time_offset = 0.0;
+        }
+    }
     Ok(Some(Calibration { dancer: dancer(config, calibration.dancer)?, ..calibration }))
 }
 
