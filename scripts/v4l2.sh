@@ -48,7 +48,7 @@ cp -r "$cache/duetcap" "$root/cache"
 add_libraries "$(find "$root/cache" -name 'libonnxruntime.so*' -print -quit)"
 (cd "$root" && find . | cpio --quiet -o -H newc) >"$work/initrd"
 
-timeout 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 -nic none -display none -no-reboot \
+timeout --foreground 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 -nic none -display none -no-reboot \
     -serial stdio -serial "file:$work/pictures.tar.base64" -kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initrd" \
     -append 'console=ttyS0 loglevel=1 panic=-1' </dev/null | tee "$work/log"
 grep -q '^guest passed' "$work/log"

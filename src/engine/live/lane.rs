@@ -25,6 +25,8 @@ const RETRY: f64 = 0.3;
 const SILENCE: f64 = 1.0;
 /// The same before its first frame, since a stream may wait for a keyframe.
 const FIRST_SILENCE: f64 = 10.0;
+/// Seconds past its time at which a file's frame is no longer worth solving.
+const OVERDUE: f64 = 0.2;
 /// Names a number of frames after which each worker panics once, to rehearse the recovery.
 const PANIC_DRILL: &str = "DUETCAP_PANIC_AFTER";
 
@@ -132,6 +134,7 @@ impl Lane {
             self.allow(silence);
             feed.start_at(starter.wait(self));
         }
+        let mut offered = now();
         while !self.is_stopping()
             && let Some(frame) = feed.read()?
         {
@@ -141,11 +144,15 @@ impl Lane {
                 arrival = sink.due(self.index, frame.time);
                 self.sleep_until(arrival);
             }
-            let was_full = self.slot.lock().replace((frame, arrival)).is_some();
-            self.filled.notify_one();
+            // A file that has fallen behind keeps most frames from the worker, to leave its decoder time to catch up.
+            let mut is_dropped = starter.is_some() && now() - arrival > OVERDUE && now() - offered < OVERDUE;
+            if !is_dropped {
+                (is_dropped, offered) = (self.slot.lock().replace((frame, arrival)).is_some(), now());
+                self.filled.notify_one();
+            }
             let mut health = self.health.lock();
             health.captured.add(now(), 0.0);
-            if was_full && health.quality.is_some() {
+            if is_dropped && health.quality.is_some() {
                 health.dropped.add(now(), 0.0);
             }
             if health.fault.take().is_some() {

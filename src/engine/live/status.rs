@@ -184,7 +184,7 @@ impl Status {
         if let Some(fault) = &health.fault {
             warn(fault.clone(), reconnect);
         } else if health.end.is_some() {
-            warn(format!("{source} has ended"), "Choose another source, or set `repeat`.");
+            warn(format!("{source} has ended"), "Choose another source, or have the videos repeat.");
         } else if !connected && silence.is_some() {
             warn(format!("{source} sends no frames"), reconnect);
         } else if camera.drop_rate > MANY_DROPPED * camera.rate
