@@ -1,6 +1,7 @@
 //! The command line.
 
 mod animate;
+mod assets;
 mod calibrate;
 mod cameras;
 mod demo;
@@ -30,6 +31,7 @@ enum Command {
     Animate(animate::Args),
     Export(export::Args),
     Doctor(doctor::Args),
+    Assets(assets::Args),
     /// Print a script that completes these commands in a shell
     Completions {
         /// The shell that will read it
@@ -51,6 +53,7 @@ pub fn main() -> ExitCode {
         Command::Animate(args) => animate::run(args),
         Command::Export(args) => export::run(args),
         Command::Doctor(args) => doctor::run(args),
+        Command::Assets(args) => assets::run(args),
         Command::Completions { shell } => complete(shell),
     };
     log::flush();

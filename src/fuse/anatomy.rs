@@ -5,18 +5,18 @@ use crate::body::BoneLengths;
 
 // From a joint's centre to its landmark, as a share of the body's height: up the spine, or up the
 // bone that ends at the joint; out from the midline; and forwards.
-const SHOULDER_UP: f64 = 0.007;
-const SHOULDER_OUT: f64 = -0.002;
+const SHOULDER_UP: f64 = 0.006;
+const SHOULDER_OUT: f64 = 0.001;
 const SHOULDER_FORWARD: f64 = 0.005;
-const ELBOW_UP: f64 = 0.008;
-const ELBOW_OUT: f64 = -0.004;
-const WRIST_UP: f64 = 0.0;
+const ELBOW_UP: f64 = 0.006;
+const ELBOW_OUT: f64 = -0.006;
+const WRIST_UP: f64 = -0.001;
 const HIP_UP: f64 = -0.006;
-const HIP_OUT: f64 = 0.002;
-const HIP_FORWARD: f64 = 0.0;
-const KNEE_UP: f64 = 0.008;
-const KNEE_FORWARD: f64 = -0.006;
-const ANKLE_UP: f64 = 0.013;
+const HIP_OUT: f64 = 0.001;
+const HIP_FORWARD: f64 = -0.002;
+const KNEE_UP: f64 = 0.007;
+const KNEE_FORWARD: f64 = -0.005;
+const ANKLE_UP: f64 = 0.006;
 
 // Usual distances between joint centres, as a share of the body's height.
 const UPPER_ARM: f64 = 0.147;

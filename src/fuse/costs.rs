@@ -2,32 +2,37 @@
 
 use nalgebra::Vector3;
 
-use super::limbs::{ANKLE, COUNT, HIP, KNEE, Link, RIGHT, SHOULDER, SIDES, across, bones, direction, ramp, spine};
-use super::observation::Observation;
+use super::limbs::{
+    ANKLE, COUNT, HIP, KNEE, Link, Points, RIGHT, SHOULDER, SIDES, across, bones, direction, ramp, spine, torso_links,
+};
+use super::observation::{Expectation, Observation};
 use super::solver::Cost;
-use super::track::Expectation;
 use crate::body::BoneLengths;
 
 /// The residual, in standard deviations, at which a landmark's weight has halved.
-const OUTLIER: f64 = 2.5;
-const TAIL: f64 = 0.5;
-const GUIDED_TAIL: f64 = 1.0;
-const DEPTH_POWER: f64 = 0.3;
-const DEPTH_GAIN: f64 = 1.0;
+const OUTLIER: f64 = 2.4;
 /// How much the prediction's own variance excuses a residual.
-const EXCUSE: f64 = 1.0;
+const EXCUSE: f64 = 6.4;
+/// The share of a camera's recent bias that is expected again.
+const BIAS_GAIN: f64 = 0.47;
+/// The weight that a landmark loses along its limb, where the model has no edge to go by: an elbow
+/// or knee, and a wrist or ankle.
+const MIDDLE_SLIP_GAIN: f64 = 0.73;
+const END_SLIP_GAIN: f64 = 0.52;
 /// How many times worse a landmark outside the picture is.
 const GUESS_ERROR: f64 = 4.0;
 /// The error in metres of the model's own depth along a limb's bone and across the torso.
-const LIMB_DEPTH_ERROR: f64 = 0.12;
+const LIMB_DEPTH_ERROR: f64 = 0.15;
 const TORSO_DEPTH_ERROR: f64 = 0.1;
+/// The share of that depth that is believed, since the model overstates it.
+const DEPTH_GAIN: f64 = 0.6;
 /// How far, in metres, the torso's distances stray: the shoulders shrug and the spine bends.
-const SHOULDERS_GIVE: f64 = 0.025;
-const HIPS_GIVE: f64 = 0.008;
-const FLANK_GIVE: f64 = 0.04;
+const SHOULDERS_GIVE: f64 = 0.022;
+const HIPS_GIVE: f64 = 0.0048;
+const FLANK_GIVE: f64 = 0.041;
 /// How far, in metres, the hips' axis strays from the shoulders', and from square to the spine.
-const TWIST_GIVE: f64 = 0.08;
-const TILT_GIVE: f64 = 0.06;
+const TWIST_GIVE: f64 = 0.049;
+const TILT_GIVE: f64 = 0.012;
 /// How far, in metres, a joint may pass its limit.
 const LIMIT_GIVE: f64 = 0.015;
 /// The cosine of the smallest angle at an elbow or a knee, 25°.
@@ -41,20 +46,23 @@ fn robust(squared: f64, variance: f64) -> f64 {
 }
 
 /// Pulls each joint towards its ray, with a weight that is strong across the ray and nil along it.
-pub fn rays(cost: &mut Cost, observation: &Observation, expected: &Expectation, guided: bool) {
+pub fn rays(cost: &mut Cost, observation: &Observation, expected: &Expectation, bias: &Points) {
+    let points = &expected.points;
     for (joint, &landmark) in expected.landmarks.iter().enumerate() {
         let ray = observation.ray(joint);
         // The model invents limbs outside the picture, but its guess at the torso is worth having.
         if ray.in_picture || joint % 3 == 0 {
             let (target, doubt) = observation.nearest(ray, landmark);
+            let miss = target - landmark - bias[joint] * BIAS_GAIN;
             let variance = (doubt * if ray.in_picture { 1.0 } else { GUESS_ERROR }).powi(2);
-            let squared = (target - landmark).norm_squared();
-            let weight = robust(squared, variance + EXCUSE * expected.variances[joint]).powf(if guided {
-                GUIDED_TAIL
-            } else {
-                TAIL
-            }) / variance;
-            cost.pull(joint, expected.points[joint] + target - landmark, ray.across() * weight);
+            let weight = robust(miss.norm_squared(), variance + EXCUSE * expected.variances[joint]) / variance;
+            let (limb, slip) = match joint % 3 {
+                0 => (Vector3::zeros(), 0.0),
+                1 => (points[joint + 1] - points[joint - 1], MIDDLE_SLIP_GAIN),
+                _ => (points[joint] - points[joint - 1], END_SLIP_GAIN),
+            };
+            let limb = ray.across() * direction(limb);
+            cost.pull(joint, points[joint] + miss, (ray.across() - limb * limb.transpose() * slip) * weight);
         }
     }
 }
@@ -68,7 +76,7 @@ pub fn depths(cost: &mut Cost, observation: &Observation, lengths: &BoneLengths)
             let residual = to
                 .direction
                 .dot(&(link.span(cost.about()) - direction(to.local - from.local) * link.length * DEPTH_GAIN));
-            let error = error * (from.poorness * to.poorness).powf(DEPTH_POWER / 2.0);
+            let error = error * (from.poorness * to.poorness).sqrt().sqrt();
             let weight = robust(residual * residual, error * error) / (error * error);
             cost.penalise(residual, &[(link.to, to.direction), (link.from, -to.direction)], weight);
         }
@@ -132,18 +140,8 @@ pub fn rest(cost: &mut Cost, lengths: &BoneLengths, unseen: [f64; COUNT]) {
     }
 }
 
-/// Across the shoulders and the hips, and down each flank.
-fn torso_links(lengths: &BoneLengths) -> [Link; 4] {
-    let flank = lengths.torso.hypot((lengths.shoulders - lengths.hips) / 2.0);
-    [
-        Link { from: SHOULDER, to: SHOULDER + RIGHT, length: lengths.shoulders },
-        Link { from: HIP, to: HIP + RIGHT, length: lengths.hips },
-        Link { from: SHOULDER, to: HIP, length: flank },
-        Link { from: SHOULDER + RIGHT, to: HIP + RIGHT, length: flank },
-    ]
-}
-
-fn spring(cost: &mut Cost, link: Link, give: f64) {
+/// Keeps a distance within about `give` metres of its length.
+pub fn spring(cost: &mut Cost, link: Link, give: f64) {
     let span = link.span(cost.about());
     let axis = direction(span);
     cost.penalise(span.norm() - link.length, &[(link.to, axis), (link.from, -axis)], give.powi(-2));

@@ -10,7 +10,7 @@ use super::limbs::{ANKLE, HIP, KNEE, Points, SIDES, direction, ramp};
 use crate::body::{BoneLengths, Joint, PerJoint};
 
 /// The tether's length in metres on a planted foot.
-const TETHER: f64 = 0.03;
+const TETHER: f64 = 0.025;
 /// Speeds in m/s up to which a foot is fully planted, and from which it is free.
 const STILL: f64 = 0.3;
 const MOVING: f64 = 0.7;

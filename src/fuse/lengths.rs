@@ -90,14 +90,14 @@ impl Lengths {
         if self.dancer.lengths.is_some() {
             return;
         }
-        let crossings: [_; COUNT] = std::array::from_fn(|joint| {
-            triangulate(newer, older, joint, velocities[joint] * (newer.time - older.time))
-        });
-        let points = crossings.map(|(point, _)| point);
+        let crossings: [_; COUNT] = std::array::from_fn(|joint| newer.cross(joint, older, joint, velocities[joint]));
+        let points = crossings.map(|crossing| crossing.point);
         let usual = usual_landmark_lengths();
         let mut seen = [false; 7];
         let mut add = |index: usize, span: Vector3<f64>, joints: &[usize]| {
-            let variance = joints.iter().map(|&joint| crossings[joint].1).sum::<f64>() + LEAST_ERROR * LEAST_ERROR;
+            let variance =
+                joints.iter().map(|&joint| crossings[joint].variance + crossings[joint].gap.powi(2)).sum::<f64>()
+                    + LEAST_ERROR * LEAST_ERROR;
             if variance.is_finite() && self.tallies[index].seconds < self.measuring_time {
                 self.tallies[index].add(span.norm() / (usual[index] * Dancer::ASSUMED_HEIGHT), 1.0 / variance);
                 seen[index] = true;
@@ -144,17 +144,4 @@ impl Lengths {
             usual[index] * self.height * departure.powf(if index < 4 { TRUST } else { TORSO_TRUST })
         }));
     }
-}
-
-/// Where two rays pass each other, and the variance of that point: infinite if either is a guess.
-fn triangulate(newer: &Observation, older: &Observation, joint: usize, travel: Vector3<f64>) -> (Vector3<f64>, f64) {
-    let (first, second) = (newer.ray(joint), older.ray(joint));
-    let normal = first.direction.cross(&second.direction);
-    let (baseline, sine_squared) = (older.origin + travel - newer.origin, normal.norm_squared());
-    let ranges = [second, first].map(|other| baseline.cross(&other.direction).dot(&normal) / sine_squared);
-    let ends = [newer.origin + first.direction * ranges[0], older.origin + travel + second.direction * ranges[1]];
-    let doubt = ((first.doubt * ranges[0]).powi(2) + (second.doubt * ranges[1]).powi(2)) / sine_squared;
-    let variance =
-        if first.in_picture && second.in_picture { doubt + (ends[0] - ends[1]).norm_squared() } else { f64::INFINITY };
-    ((ends[0] + ends[1]) / 2.0, variance)
 }

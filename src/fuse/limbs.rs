@@ -37,6 +37,9 @@ pub const SIDES: [usize; 2] = [0, RIGHT];
 /// A position, or any other vector, for each solved joint.
 pub type Points = [Vector3<f64>; COUNT];
 
+/// The numbers in [`Points`].
+pub const SIZE: usize = 3 * COUNT;
+
 /// A distance between two joints.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
@@ -63,6 +66,17 @@ pub fn bones(lengths: &BoneLengths) -> [Link; BONES] {
         let to = joint + SIDES[index / 4];
         Link { from: to - 1, to, length }
     })
+}
+
+/// Across the shoulders and the hips, and down each flank.
+pub fn torso_links(lengths: &BoneLengths) -> [Link; 4] {
+    let flank = lengths.torso.hypot((lengths.shoulders - lengths.hips) / 2.0);
+    [
+        Link { from: SHOULDER, to: SHOULDER + RIGHT, length: lengths.shoulders },
+        Link { from: HIP, to: HIP + RIGHT, length: lengths.hips },
+        Link { from: SHOULDER, to: HIP, length: flank },
+        Link { from: SHOULDER + RIGHT, to: HIP + RIGHT, length: flank },
+    ]
 }
 
 /// The same joint on the other side.
@@ -98,6 +112,16 @@ pub fn direction(vector: Vector3<f64>) -> Vector3<f64> {
 /// The pose that is some share of the way from one to another.
 pub fn mix(from: &Points, to: &Points, share: f64) -> Points {
     std::array::from_fn(|joint| from[joint].lerp(&to[joint], share))
+}
+
+/// `points` + `factor` · `more`.
+pub fn plus(points: &Points, more: &Points, factor: f64) -> Points {
+    std::array::from_fn(|joint| points[joint] + more[joint] * factor)
+}
+
+/// The median over the joints.
+pub fn median(value: impl FnMut(usize) -> f64) -> f64 {
+    *std::array::from_fn::<_, COUNT, _>(value).select_nth_unstable_by(COUNT / 2, f64::total_cmp).1
 }
 
 /// The points as one column.

@@ -8,6 +8,7 @@ mod anatomy;
 mod belief;
 mod costs;
 mod crop;
+mod easing;
 mod extremities;
 mod feet;
 mod figure;
@@ -17,16 +18,19 @@ mod observation;
 mod sides;
 mod smooth;
 mod solver;
+#[cfg(test)]
+mod tests;
 mod track;
+mod witness;
 
 use std::collections::VecDeque;
 
 use lengths::Lengths;
-use limbs::{Points, mix, ramp};
+use limbs::{Points, plus, ramp};
 use observation::Observation;
 use serde::{Deserialize, Serialize};
 pub use smooth::smooth;
-use track::{PATIENCE, Track};
+use track::{Context, Track};
 
 use crate::body::{Dancer, Skeleton};
 use crate::camera::Camera;
@@ -34,7 +38,7 @@ use crate::view::{Crop, View};
 
 /// Seconds by which a view may come late and still be used.
 const LATEST: f64 = 0.5;
-/// Seconds in which the held pose gives way to a dancer who is found again.
+/// Seconds in which the pose shown gives way to a dancer, or a camera, that is found again.
 const RETURN: f64 = 0.5;
 /// Seconds in which the pose shown follows a change of sides.
 const EXCHANGE: f64 = 0.12;
@@ -88,13 +92,21 @@ impl Default for Terms {
     }
 }
 
+/// A jump of the track, which the pose shown makes gradually.
+#[derive(Clone, Copy)]
+struct Jump {
+    /// From the track's pose back to the one shown before.
+    back: Points,
+    /// When the pose shown sets out, and when it arrives.
+    during: [f64; 2],
+}
+
 /// What was known after one view.
 struct Moment {
     observation: Observation,
     track: Track,
     lengths: Lengths,
-    /// When the track last broke off, and the pose that was shown then.
-    held: Option<(f64, Points)>,
+    jump: Option<Jump>,
 }
 
 /// Fuses views as they come. It has no clock: the same calls always give the same results.
@@ -130,8 +142,7 @@ impl Fuser {
 
     /// The usual distance in pixels between a camera's landmarks and the pose, while it sees the dancer.
     pub fn fit(&self, camera: usize) -> Option<f64> {
-        let track = &self.moments.back()?.track;
-        track.contribution(camera).filter(|last| track.time - last.observation.time <= PATIENCE).map(|last| last.fit)
+        Some(self.moments.back()?.track.witness(camera)?.fit)
     }
 
     /// Takes in one camera's view, as the camera delivered it.
@@ -164,7 +175,7 @@ impl Fuser {
         let (Moment { track, lengths, .. }, calibrated) = (self.moments.back()?, self.cameras.get(camera)?);
         let time = calibrated.engine_time(frame_time);
         // Until a second camera has placed the dancer, the distance from the first is a guess.
-        let blind = track.contribution(camera).map_or(time - track.start + TURN, |last| time - last.observation.time);
+        let blind = track.record(camera).map_or(time - track.start + TURN, |last| time - last.observation.time);
         let predicted = ((blind / TURN) as u64).is_multiple_of(2);
         crop::around(&track.points(time), lengths.height, calibrated).filter(|_| predicted)
     }
@@ -175,19 +186,31 @@ impl Fuser {
 
     fn follow(&mut self, observation: Observation) {
         let (last, mut lengths) = (self.moments.back(), self.lengths().clone());
-        let track = Track::after(last.map(|last| &last.track), observation.clone(), None, &mut lengths, &self.settings);
-        let Some(track) = track else { return };
-        // A new start or a change of sides must not show as a jump.
-        let held =
-            last.and_then(|last| if track.continues { last.held } else { Some((track.time, last.points(track.time))) });
-        self.moments.push_back(Moment { observation, track, lengths, held });
+        let context = Context { guide: None, lengths: &mut lengths, settings: &self.settings };
+        let Some(track) = Track::after(last.map(|last| &last.track), observation.clone(), context) else { return };
+        let jump = last.and_then(|last| last.jump_to(&track));
+        self.moments.push_back(Moment { observation, track, lengths, jump });
     }
 }
 
 impl Moment {
     fn points(&self, time: f64) -> Points {
         let points = self.track.points(time);
-        let lasting = |since: f64| if since == self.track.start { RETURN } else { EXCHANGE };
-        self.held.map_or(points, |(since, held)| mix(&held, &points, ramp(time - since, 0.0, lasting(since))))
+        self.jump.map_or(points, |Jump { back, during }| plus(&points, &back, ramp(time, during[1], during[0])))
+    }
+
+    /// The jump that is under way at the next moment.
+    fn jump_to(&self, next: &Track) -> Option<Jump> {
+        let time = next.time;
+        // At the very start there is no pose worth keeping to.
+        let settled = self.jump.is_some() || time - next.start > RETURN;
+        let lasting = if next.start == time || (settled && next.tracking(time) != self.track.tracking(time)) {
+            RETURN
+        } else if !next.continues {
+            EXCHANGE
+        } else {
+            return self.jump;
+        };
+        Some(Jump { back: plus(&self.points(time), &next.points(time), -1.0), during: [time, time + lasting] })
     }
 }

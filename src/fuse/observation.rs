@@ -10,21 +10,22 @@ use crate::view::{Keypoint, View};
 
 /// The error of a good landmark, as a share of the crop's width, at the shoulder or hip, at the
 /// elbow or knee, and at the wrist or ankle.
-const SHOULDER_ERROR: f64 = 0.006;
-const ELBOW_ERROR: f64 = 0.006;
-const WRIST_ERROR: f64 = 0.006;
-const HIP_ERROR: f64 = 0.008;
-const KNEE_ERROR: f64 = 0.007;
-const ANKLE_ERROR: f64 = 0.006;
+const SHOULDER_ERROR: f64 = 0.0045;
+const ELBOW_ERROR: f64 = 0.0059;
+const WRIST_ERROR: f64 = 0.0067;
+const HIP_ERROR: f64 = 0.0041;
+const KNEE_ERROR: f64 = 0.0028;
+const ANKLE_ERROR: f64 = 0.0032;
+/// The error of a landmark of middling quality, likewise.
+const USUAL_ERROR: f64 = 0.008;
 /// The spread of a good landmark's heat, as a share of the crop's width.
 const USUAL_SPREAD: f64 = 0.015;
 /// The powers of the relative spread, and of the inverse peak, with which the error grows.
-const SPREAD_POWER: f64 = 1.0;
-const PEAK_POWER: f64 = 1.0;
+const SPREAD_POWER: f64 = 1.1;
+const PEAK_POWER: f64 = 0.82;
 /// What being hidden, and lying on top of another limb, add to the error, as a share of it.
-const HIDDEN_ERROR: f64 = 0.5;
-const FAR_ERROR: f64 = 0.5;
-const OVERLAP_ERROR: f64 = 0.3;
+const HIDDEN_ERROR: f64 = 0.23;
+const OVERLAP_ERROR: f64 = 0.61;
 /// The distance, as a share of the crop's width, within which two landmarks overlap.
 const OVERLAP: f64 = 0.08;
 
@@ -35,7 +36,7 @@ pub struct Ray {
     pub direction: Vector3<f64>,
     /// The standard deviation of that direction, in radians.
     pub doubt: f64,
-    /// How many times the error of a good landmark that is.
+    /// How many times the usual error that is.
     pub poorness: f64,
     /// Whether the landmark is in the picture; if not, the ray is the model's guess.
     pub in_picture: bool,
@@ -48,6 +49,25 @@ impl Ray {
     pub fn across(&self) -> Matrix3<f64> {
         Matrix3::identity() - self.direction * self.direction.transpose()
     }
+}
+
+/// The pose that a view is judged against.
+pub struct Expectation {
+    pub points: limbs::Points,
+    /// Where the model should mark them.
+    pub landmarks: limbs::Points,
+    /// The variance of each across the view's ray.
+    pub variances: [f64; limbs::COUNT],
+}
+
+/// Where two cameras' rays pass each other.
+#[derive(Clone, Copy)]
+pub struct Crossing {
+    pub point: Vector3<f64>,
+    /// Metres by which they miss.
+    pub gap: f64,
+    /// Of the point; infinite if either ray is a guess.
+    pub variance: f64,
 }
 
 /// One camera's sighting.
@@ -82,12 +102,11 @@ impl Observation {
             camera.camera_from_world.rotation.inverse() * UnitQuaternion::rotation_between(&Vector3::z(), &sight)?;
         let rays = PerJoint::from_fn(|joint| {
             let point = &sighting.keypoints[joint];
-            let error =
-                if terms.reliability { relative_error(joint, &sighting.keypoints, width) } else { KNEE_ERROR * 1.5 };
+            let error = if terms.reliability { relative_error(joint, &sighting.keypoints, width) } else { USUAL_ERROR };
             Ray {
                 direction: camera.ray(&pixel(point)).into_inner(),
                 doubt: error * width * zoom / focal,
-                poorness: error / 0.008,
+                poorness: error / USUAL_ERROR,
                 in_picture: camera.lens.contains(&pixel(point)),
                 local: world_from_local * point.local.cast(),
             }
@@ -116,6 +135,29 @@ impl Observation {
         (self.origin + ray.direction * range, ray.doubt * range)
     }
 
+    /// From where a solved joint's landmark should be to its ray.
+    pub fn miss(&self, joint: usize, landmark: Vector3<f64>) -> Vector3<f64> {
+        self.nearest(self.ray(joint), landmark).0 - landmark
+    }
+
+    /// Where this view's ray of one solved joint passes an earlier view's ray of another. `velocity`
+    /// carries the earlier ray to this view's instant.
+    pub fn cross(&self, joint: usize, earlier: &Self, earlier_joint: usize, velocity: Vector3<f64>) -> Crossing {
+        let (first, second) = (self.ray(joint), earlier.ray(earlier_joint));
+        let (origin, normal) =
+            (earlier.origin + velocity * (self.time - earlier.time), first.direction.cross(&second.direction));
+        let sine_squared = normal.norm_squared().max(1e-6);
+        let ranges =
+            [second, first].map(|other| (origin - self.origin).cross(&other.direction).dot(&normal) / sine_squared);
+        let ends = [self.origin + first.direction * ranges[0], origin + second.direction * ranges[1]];
+        let variance = ((first.doubt * ranges[0]).powi(2) + (second.doubt * ranges[1]).powi(2)) / sine_squared;
+        Crossing {
+            point: (ends[0] + ends[1]) / 2.0,
+            gap: (ends[0] - ends[1]).norm(),
+            variance: if first.in_picture && second.in_picture { variance } else { f64::INFINITY },
+        }
+    }
+
     /// The landmarks of the solved joints, placed by this view alone for a dancer of this height.
     pub fn place(&self, height: f64) -> limbs::Points {
         /// The height in metres of the body that the model's own 3D describes.
@@ -136,8 +178,7 @@ fn relative_error(joint: Joint, keypoints: &PerJoint<Keypoint>, width: f64) -> f
     let point = &keypoints[joint];
     let spread = (f64::from(point.spread) / width / USUAL_SPREAD).max(0.6);
     let factor = spread.powf(SPREAD_POWER) / f64::from(point.peak).max(0.1).powf(PEAK_POWER)
-        * (1.0 + HIDDEN_ERROR * (1.0 - f64::from(point.visibility)))
-        * (FAR_ERROR * f64::from(point.local.z - keypoints[joint.mirror()].local.z).clamp(-0.3, 0.3)).exp();
+        * (1.0 + HIDDEN_ERROR * (1.0 - f64::from(point.visibility)));
     let Some(index) = limbs::JOINTS.iter().position(|&solved| solved == joint) else { return WRIST_ERROR * factor };
     let gap = (0..limbs::COUNT)
         .filter(|other| other / 3 != index / 3)

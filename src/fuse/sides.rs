@@ -5,19 +5,22 @@
 
 use nalgebra::Vector3;
 
-use super::limbs::{COUNT, HIP, RIGHT, SHOULDER, half, mirror, ramp};
-use super::observation::Observation;
-use super::track::Expectation;
-use crate::body::Joint;
+use super::limbs::{COUNT, HIP, Link, Points, RIGHT, SHOULDER, bones, half, mirror, ramp, torso_links};
+use super::observation::{Expectation, Observation};
+use crate::body::{BoneLengths, Joint};
 
 /// The error in metres below which a landmark fits either side equally.
-const FIT_ERROR: f64 = 0.03;
+const FIT_ERROR: f64 = 0.05;
 /// How much better, in log-likelihood, the arms or the legs must fit when exchanged.
-const EXCHANGE_COST: f64 = 5.0;
+const EXCHANGE_COST: f64 = 3.5;
 /// The same for the whole body, as when the model mistakes front for back.
-const TURN_COST: f64 = 6.0;
+const TURN_COST: f64 = 4.5;
 /// The log-likelihood at which a vote is three quarters of a full one.
 const SURE: f64 = 4.0;
+/// Seconds of exchanging a camera's sides in which the pose's say fades to 1/e.
+const STREAK: f64 = 0.5;
+/// The weight of agreement with another camera, against agreement with the pose.
+const AGREEMENT: f64 = 0.7;
 /// Seconds over which votes are remembered.
 const MEMORY: f64 = 0.3;
 /// The mean vote, from −1 to 1, below which the pose is turned round.
@@ -34,20 +37,32 @@ pub struct Match {
 }
 
 impl Match {
-    pub fn new(observation: &Observation, expected: &Expectation) -> Self {
+    /// `agreement` is what [`agreement`] gives, if another camera sees the dancer, and `streaks` are the
+    /// seconds for which this camera's arms and legs have been exchanged.
+    pub fn new(
+        observation: &Observation,
+        expected: &Expectation,
+        agreement: Option<[f64; 2]>,
+        streaks: [f64; 2],
+    ) -> Self {
         let Expectation { landmarks, variances, .. } = expected;
-        let miss = |joint: usize, seen: usize| observation.nearest(observation.ray(seen), landmarks[joint]);
+
         // A shift of the whole body says nothing about its sides.
         let torso = [SHOULDER, HIP, SHOULDER + RIGHT, HIP + RIGHT];
-        let shift = torso.iter().map(|&joint| miss(joint, joint).0 - landmarks[joint]).sum::<Vector3<f64>>() / 4.0;
+        let shift = torso.iter().map(|&joint| observation.miss(joint, landmarks[joint])).sum::<Vector3<f64>>() / 4.0;
         let misfit = |joint: usize, seen: usize| {
-            let (point, doubt) = miss(joint, seen);
+            let (point, doubt) = observation.nearest(observation.ray(seen), landmarks[joint]);
             let variance = doubt * doubt + variances[joint].min(0.01) + FIT_ERROR * FIT_ERROR;
             ((point - landmarks[joint] - shift).norm_squared() / variance).ln_1p()
         };
         let mut gains = [0.0; 2];
         for joint in (0..COUNT).filter(|&joint| observation.ray(joint).in_picture) {
             gains[half(joint)] += misfit(joint, joint) - misfit(mirror(joint), joint);
+        }
+        let votes = gains.map(|gain| (-gain / SURE).tanh());
+        if let Some(agreement) = agreement {
+            // A pose fitted to exchanged views goes on asking for them, so its say fades.
+            gains = [0, 1].map(|part| gains[part] * (-streaks[part] / STREAK).exp() + AGREEMENT * agreement[part]);
         }
         let options = [
             ([false, false], 0.0),
@@ -57,14 +72,32 @@ impl Match {
         ];
         let (exchanged, _) =
             options.into_iter().fold(options[0], |best, option| if option.1 > best.1 { option } else { best });
-        Self { exchanged, votes: gains.map(|gain| (-gain / SURE).tanh()) }
+        Self { exchanged, votes }
     }
+}
 
-    /// Gives the view's landmarks the sides that fit.
-    pub fn relabel(&self, observation: &mut Observation) {
-        exchange(observation, self.exchanged);
-        observation.has_depth &= self.exchanged == [false; 2];
+/// How much better, in log-likelihood, a view's arms and its legs agree with another camera's when
+/// exchanged: rays of one joint meet, and bones have their lengths.
+pub fn agreement(
+    observation: &Observation,
+    other: &Observation,
+    velocities: &Points,
+    lengths: &BoneLengths,
+) -> [f64; 2] {
+    let mut gains = [0.0; 2];
+    for (sign, label) in [(1.0, std::convert::identity as fn(usize) -> usize), (-1.0, mirror)] {
+        let crossings: [_; COUNT] =
+            std::array::from_fn(|joint| observation.cross(label(joint), other, joint, velocities[joint]));
+        let mut add = |joint: usize, error: f64, variance: f64| {
+            gains[half(joint)] += sign * (error * error / (variance + FIT_ERROR * FIT_ERROR)).ln_1p();
+        };
+        crossings.iter().enumerate().for_each(|(joint, crossing)| add(joint, crossing.gap, crossing.variance));
+        for Link { from, to, length } in bones(lengths).into_iter().chain(torso_links(lengths)) {
+            let [start, end] = [crossings[from], crossings[to]];
+            add(to, (end.point - start.point).norm() - length, start.variance + end.variance);
+        }
     }
+    gains
 }
 
 /// Exchanges left and right in a view's arms, with the ears, and in its legs.

@@ -10,7 +10,7 @@ use super::figure::Figure;
 use super::lengths::Lengths;
 use super::limbs::{Points, mix, ramp};
 use super::observation::Observation;
-use super::track::{PATIENCE, Track};
+use super::track::{Context, PATIENCE, Track};
 use super::{Fuser, RETURN, Settings};
 use crate::body::{Dancer, Skeleton, Tracking};
 use crate::camera::Camera;
@@ -93,7 +93,11 @@ fn pass(observations: &[Observation], guide: &[Knot], lengths: &Lengths, setting
     let (mut tracks, mut lengths) = (Vec::<Track>::new(), lengths.clone());
     for observation in observations {
         let guide = at(guide, observation.time).map(|knot| knot.points);
-        tracks.extend(Track::after(tracks.last(), observation.clone(), guide.as_ref(), &mut lengths, settings));
+        tracks.extend(Track::after(
+            tracks.last(),
+            observation.clone(),
+            Context { guide, lengths: &mut lengths, settings },
+        ));
     }
     let (mut knots, mut hindsight) = (Vec::<Knot>::with_capacity(tracks.len()), Hindsight::default());
     for (index, track) in tracks.iter().enumerate().rev() {

@@ -12,9 +12,8 @@
 
 use nalgebra::{DMatrix, DVector, Matrix3, SMatrix, SVector, Vector3};
 
-use super::limbs::{BONES, COUNT, Link, Points, direction, stack, unstack};
+use super::limbs::{BONES, Link, Points, SIZE, direction, stack, unstack};
 
-const SIZE: usize = 3 * COUNT;
 const MOST_STEPS: usize = 12;
 const MOST_HALVINGS: usize = 4;
 /// A step shorter than this, in metres over all joints, ends the search.
@@ -172,4 +171,100 @@ pub fn invert(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     }
     result.fill_upper_triangle_with_lower_triangle();
     Some(-result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuse::limbs::{bones, mix};
+    use crate::fuse::tests::{random_covariance, random_points};
+    use crate::fuse::{anatomy, costs};
+
+    fn problem(random: &mut fastrand::Rng) -> (Cost, [Link; BONES]) {
+        let bones = bones(&anatomy::named([0.3; 7]));
+        let about = project(random_points(random, 1.0), &bones);
+        let mut cost = Cost::new(&about, &about, &(random_covariance(random) * 10.0));
+        for (joint, (ray, miss)) in random_points(random, 1.0).into_iter().zip(random_points(random, 0.04)).enumerate()
+        {
+            let ray = direction(ray);
+            cost.pull(joint, about[joint] + miss, (Matrix3::identity() - ray * ray.transpose()) * 100.0);
+        }
+        (cost, bones)
+    }
+
+    fn violations(bones: &[Link], points: &DVector<f64>) -> DVector<f64> {
+        DVector::from_iterator(bones.len(), bones.iter().map(|bone| bone.span(&unstack(points)).norm() - bone.length))
+    }
+
+    /// By central differences.
+    fn jacobian(at: &Points, function: impl Fn(&DVector<f64>) -> DVector<f64>) -> DMatrix<f64> {
+        let column = |index| {
+            let nudge = DVector::from_fn(SIZE, |row, _| if row == index { 1e-6 } else { 0.0 });
+            (function(&(stack(at) + &nudge)) - function(&(stack(at) - &nudge))) / 2e-6
+        };
+        DMatrix::from_columns(&(0..SIZE).map(column).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_step_equals_a_dense_kkt_solve_with_numerical_jacobians() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..30 {
+            let (cost, bones) = problem(&mut random);
+            let at = mix(&cost.about, &random_points(&mut random, 1.0), 0.1);
+            let constraints = jacobian(&at, |points| violations(&bones, points));
+            let mut system = cost.hessian.clone().resize(SIZE + BONES, SIZE + BONES, 0.0);
+            system.view_mut((SIZE, 0), (BONES, SIZE)).copy_from(&constraints);
+            system.view_mut((0, SIZE), (SIZE, BONES)).copy_from(&constraints.transpose());
+            let descent = &cost.descent - &cost.hessian * (stack(&at) - stack(&cost.about));
+            let right = descent.iter().chain(&-violations(&bones, &stack(&at))).copied().collect();
+            let expected = system.lu().solve(&DVector::from_vec(right)).unwrap();
+
+            let inverse = invert(&cost.hessian).unwrap();
+            let free = stack(&cost.about) + &inverse * &cost.descent;
+            let step = Linearised::new(&inverse, &bones, &at).step(&free, &at).unwrap();
+            assert!((step - expected.rows(0, SIZE)).amax() < 1e-7);
+        }
+    }
+
+    #[test]
+    fn the_minimum_has_exact_bones_and_no_neighbour_with_exact_bones_is_better() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..30 {
+            let (cost, bones) = problem(&mut random);
+            let value = |points: &Points| {
+                let step = stack(points) - stack(&cost.about);
+                step.dot(&(&cost.hessian * &step / 2.0 - &cost.descent))
+            };
+            let best = cost.minimise(&bones).unwrap().points;
+            assert!(violations(&bones, &stack(&best)).amax() < 1e-12);
+            for _ in 0..30 {
+                let neighbour = project(unstack(&(stack(&best) + stack(&random_points(&mut random, 0.002)))), &bones);
+                assert!(value(&neighbour) > value(&best));
+            }
+        }
+    }
+
+    #[test]
+    fn a_spring_descends_its_numerical_gradient() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..30 {
+            let (about, link) = (random_points(&mut random, 1.0), Link { from: 2, to: 7, length: 0.4 });
+            let mut cost = Cost::new(&about, &about, &DMatrix::zeros(SIZE, SIZE));
+            costs::spring(&mut cost, link, 0.5);
+            let gradient = jacobian(&about, |points| violations(&[link], points).map(|c| (c / 0.5).powi(2) / 2.0));
+            assert!((cost.descent + gradient.transpose()).amax() < 1e-6);
+        }
+    }
+
+    #[test]
+    fn inverts_what_is_positive_definite_and_nothing_else() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..30 {
+            let mut matrix = random_covariance(&mut random);
+            assert!((invert(&matrix).unwrap() * &matrix).is_identity(1e-9));
+            let index = random.usize(..SIZE);
+            matrix[(index, index)] = [-1.0, f64::NAN][index % 2];
+            assert!(invert(&matrix).is_none());
+        }
+    }
 }

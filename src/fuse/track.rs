@@ -1,40 +1,28 @@
 //! One unbroken run of following the dancer, a view at a time.
 
+use nalgebra::Vector3;
+
 use super::belief::Belief;
+use super::easing::Easing;
 use super::figure::Figure;
 use super::lengths::Lengths;
-use super::limbs::{COUNT, Points, bones};
-use super::observation::Observation;
+use super::limbs::{COUNT, Points, bones, median, plus};
+use super::observation::{Expectation, Observation};
 use super::sides::{self, Ballot, Match};
 use super::solver::{self, Cost};
+use super::witness::Witness;
 use super::{Settings, anatomy, costs};
 use crate::body::{Joint, Tracking};
 
-/// Seconds without a view after which a camera, or the dancer, counts as lost.
-pub const PATIENCE: f64 = 0.3;
-/// A view whose middle landmark misses by more than this, in metres, shows somebody else.
+/// Seconds without a view after which a camera, or the dancer, counts as lost. It spans a frame
+/// at 3 frames a second.
+pub const PATIENCE: f64 = 0.35;
+/// A view whose median landmark misses by more than this, in metres, shows somebody else.
 const STRANGER: f64 = 0.3;
-/// The most seconds that one view stands for.
-const LONGEST_STEP: f64 = 0.1;
+/// The same for a view's pose apart from its place.
+const STRANGE_POSE: f64 = 0.1;
 /// The standard deviation in metres of a smoothed pose that guides a later pass.
-const GUIDE_ERROR: f64 = 0.015;
-
-/// The last view that a camera contributed.
-#[derive(Clone)]
-pub struct Contribution {
-    pub observation: Observation,
-    /// The recent distance in pixels between its landmarks and the pose.
-    pub fit: f64,
-}
-
-/// The pose that a view is judged against.
-pub struct Expectation {
-    pub points: Points,
-    /// Where the model should mark them.
-    pub landmarks: Points,
-    /// The variance of each across the view's ray.
-    pub variances: [f64; COUNT],
-}
+const GUIDE_ERROR: f64 = 0.01;
 
 /// Everything known of the dancer at the time of the last view.
 #[derive(Clone)]
@@ -46,37 +34,46 @@ pub struct Track {
     pub continues: bool,
     pub belief: Belief,
     pub figure: Figure,
+    easing: Easing,
     ballot: Ballot,
     /// When each joint was last in a picture.
     seen: [f64; COUNT],
-    contributions: Vec<Contribution>,
+    /// In order of their last views.
+    witnesses: Vec<Witness>,
+}
+
+/// What a step takes from outside the track.
+pub struct Context<'a> {
+    /// A smoothed pose that replaces the prediction in judging the view.
+    pub guide: Option<Points>,
+    pub lengths: &'a mut Lengths,
+    pub settings: &'a Settings,
 }
 
 impl Track {
     /// The track after a view that is no older than the `last` one, or a new one if that is lost;
-    /// none if the view does not show the dancer. A `guide` replaces the prediction in judging the view.
-    pub fn after(
-        last: Option<&Self>,
-        observation: Observation,
-        guide: Option<&Points>,
-        lengths: &mut Lengths,
-        settings: &Settings,
-    ) -> Option<Self> {
+    /// none if the view does not show the dancer.
+    pub fn after(last: Option<&Self>, observation: Observation, context: Context) -> Option<Self> {
         let track = match last.filter(|last| last.tracking(observation.time) != Tracking::Lost) {
             Some(last) => Self { continues: true, ..last.clone() },
-            None => Self::new(&observation, guide, lengths),
+            None => Self::new(&observation, &context),
         };
-        track.follow(observation, guide, lengths, settings)
+        track.follow(observation, context)
     }
 
-    /// A camera's last contribution, however old.
-    pub fn contribution(&self, camera: usize) -> Option<&Contribution> {
-        self.contributions.iter().find(|contribution| contribution.observation.camera == camera)
+    /// A camera's record, however old.
+    pub fn record(&self, camera: usize) -> Option<&Witness> {
+        self.witnesses.iter().find(|witness| witness.observation.camera == camera)
+    }
+
+    /// A camera's record, if it sees the dancer.
+    pub fn witness(&self, camera: usize) -> Option<&Witness> {
+        self.seeing(self.time).find(|witness| witness.observation.camera == camera)
     }
 
     /// How many cameras see the dancer at a time.
     pub fn tracking(&self, time: f64) -> Tracking {
-        match self.contributions.iter().filter(|last| time - last.observation.time <= PATIENCE).count() {
+        match self.seeing(time).count() {
             0 => Tracking::Lost,
             1 => Tracking::OneView,
             _ => Tracking::Full,
@@ -87,11 +84,20 @@ impl Track {
     pub fn points(&self, time: f64) -> Points {
         /// Seconds for which a movement is carried on at most.
         const CARRY: f64 = 0.1;
-        self.belief.shown(CARRY * ((time - self.time).max(0.0) / CARRY).tanh())
+        self.easing.show(&self.belief, CARRY * ((time - self.time).max(0.0) / CARRY).tanh())
     }
 
-    fn new(observation: &Observation, guide: Option<&Points>, lengths: &Lengths) -> Self {
-        let points = guide.copied().unwrap_or_else(|| observation.place(lengths.height));
+    fn seeing(&self, time: f64) -> impl DoubleEndedIterator<Item = &Witness> {
+        self.witnesses.iter().filter(move |witness| time - witness.observation.time <= PATIENCE)
+    }
+
+    /// The newest view of any other camera that sees the dancer.
+    fn partner(&self, camera: usize) -> Option<&Observation> {
+        self.seeing(self.time).map(|other| &other.observation).rfind(|other| other.camera != camera)
+    }
+
+    fn new(observation: &Observation, Context { guide, lengths, .. }: &Context) -> Self {
+        let points = guide.unwrap_or_else(|| observation.place(lengths.height));
         let points = solver::project(points, &bones(&lengths.bones));
         Self {
             time: observation.time,
@@ -99,61 +105,84 @@ impl Track {
             continues: false,
             belief: Belief::new(points, observation.rays[Joint::Pelvis].direction),
             figure: Figure::new(&points, lengths.height),
+            easing: Easing::default(),
             ballot: Ballot::default(),
             seen: [f64::NEG_INFINITY; COUNT],
-            contributions: Vec::new(),
+            witnesses: Vec::new(),
         }
     }
 
-    fn follow(
-        mut self,
-        mut observation: Observation,
-        guide: Option<&Points>,
-        lengths: &mut Lengths,
-        settings: &Settings,
-    ) -> Option<Self> {
-        let seconds = observation.time - self.time;
-        let step = seconds.min(LONGEST_STEP);
+    fn follow(mut self, mut observation: Observation, context: Context) -> Option<Self> {
+        let (seconds, camera) = (observation.time - self.time, observation.camera);
         self.time = observation.time;
-        self.belief.advance(seconds, settings.smoothing);
-
-        let mut expected = self.expect(&observation, guide, lengths, settings);
-        if settings.terms.sides {
-            let fit = Match::new(&observation, &expected);
-            fit.relabel(&mut observation);
-            let outvoted = self.ballot.count(&fit, self.figure.extremities.facing(), step);
-            if guide.is_none() && outvoted != [false; 2] {
-                self.exchange(outvoted, &mut observation, lengths.height);
-                expected = self.expect(&observation, guide, lengths, settings);
-            }
-        }
-        let miss = |joint: usize| {
-            let landmark = expected.landmarks[joint];
-            (observation.nearest(observation.ray(joint), landmark).0 - landmark).norm()
-                - 3.0 * expected.variances[joint].sqrt()
+        self.belief.advance(seconds, context.settings.smoothing);
+        let exchanged = if context.settings.terms.sides {
+            self.choose_sides(&mut observation, seconds, &context)
+        } else {
+            [false; 2]
         };
-        if median(miss) > STRANGER {
+
+        let expected = self.expect(&observation, &context);
+        if self.shows_stranger(&observation, &expected) {
             return None;
         }
-
-        for (joint, seen) in self.seen.iter_mut().enumerate() {
-            *seen = if observation.ray(joint).in_picture { observation.time } else { *seen };
+        for joint in (0..COUNT).filter(|&joint| observation.ray(joint).in_picture) {
+            self.seen[joint] = self.time;
         }
-        self.solve(&observation, &expected, guide.is_some(), lengths)?;
-        self.figure.extremities.update(&self.belief.points, lengths.height, &observation, seconds);
-        self.figure.step(&self.belief.shown(0.0), &self.belief.velocities, lengths.height, seconds);
-        self.contribute(observation, &expected, step, lengths);
+        let moved = self.solve(&observation, &expected, context.lengths)?;
+        // A camera that has just joined corrects a guess, which is no noise to be eased in.
+        self.easing.add(&if self.witness(camera).is_some() { moved } else { Points::default() }, seconds);
+
+        let height = context.lengths.height;
+        self.figure.extremities.update(&self.belief.points, height, &observation, seconds);
+        self.figure.step(&self.points(self.time), &self.belief.velocities, height, seconds);
+        if let Some(other) = self.partner(camera) {
+            context.lengths.measure(&observation, other, &self.belief.velocities, seconds);
+        }
+        let landmarks = plus(&expected.landmarks, &plus(&self.belief.points, &expected.points, -1.0), 1.0);
+        let witness = Witness::after(self.witness(camera), observation, &landmarks, exchanged);
+        self.witnesses.retain(|last| last.observation.camera != camera);
+        self.witnesses.push(witness);
         Some(self)
     }
 
-    fn expect(
-        &self,
-        observation: &Observation,
-        guide: Option<&Points>,
-        lengths: &Lengths,
-        settings: &Settings,
-    ) -> Expectation {
-        let points = *guide.unwrap_or(&self.belief.points);
+    /// Whether a view is far from where the dancer must be, or is away from where another camera
+    /// sees the dancer and in another pose too.
+    fn shows_stranger(&self, observation: &Observation, expected: &Expectation) -> bool {
+        let misses: Points = std::array::from_fn(|joint| observation.miss(joint, expected.landmarks[joint]));
+        let shift = misses.iter().sum::<Vector3<f64>>() / COUNT as f64;
+        let elsewhere = shift.norm() > STRANGER && self.partner(observation.camera).is_some();
+        median(|joint| misses[joint].norm() - 3.0 * expected.variances[joint].sqrt()) > STRANGER
+            || (elsewhere && median(|joint| (misses[joint] - shift).norm()) > STRANGE_POSE)
+    }
+
+    /// Gives a view the sides that fit, and the pose the sides that the views vote for. Returns
+    /// whether the view's arms and legs are exchanged.
+    fn choose_sides(&mut self, observation: &mut Observation, seconds: f64, context: &Context) -> [bool; 2] {
+        let agreement = self
+            .partner(observation.camera)
+            .map(|other| sides::agreement(observation, other, &self.belief.velocities, &context.lengths.bones));
+        let streaks = self.witness(observation.camera).map_or([0.0; 2], |last| last.streaks);
+        let fit = Match::new(observation, &self.expect(observation, context), agreement, streaks);
+        let mut exchanged = fit.exchanged;
+
+        let outvoted = self.ballot.count(&fit, self.figure.extremities.facing(), seconds);
+        if context.guide.is_none() && outvoted != [false; 2] {
+            for part in (0..2).filter(|&part| outvoted[part]) {
+                self.belief.exchange(part);
+                exchanged[part] ^= true;
+            }
+            self.witnesses.iter_mut().for_each(|witness| sides::exchange(&mut witness.observation, outvoted));
+            self.figure = Figure::new(&self.belief.points, context.lengths.height);
+            (self.easing, self.continues) = (Easing::default(), false);
+        }
+        sides::exchange(observation, exchanged);
+        observation.has_depth &= exchanged == [false; 2];
+        exchanged
+    }
+
+    fn expect(&self, observation: &Observation, Context { guide, lengths, settings }: &Context) -> Expectation {
+        let points = guide.unwrap_or(self.belief.points);
         let variance = |joint| match guide {
             Some(_) => GUIDE_ERROR * GUIDE_ERROR,
             None => observation.ray(joint).across().dot(&self.belief.spread(joint)) / 2.0,
@@ -162,52 +191,18 @@ impl Track {
         Expectation { points, landmarks, variances: std::array::from_fn(variance) }
     }
 
-    fn solve(
-        &mut self,
-        observation: &Observation,
-        expected: &Expectation,
-        guided: bool,
-        lengths: &Lengths,
-    ) -> Option<()> {
+    /// Corrects the belief by a view, and returns how the joints moved.
+    fn solve(&mut self, observation: &Observation, expected: &Expectation, lengths: &Lengths) -> Option<Points> {
         let information = solver::invert(&self.belief.positions)?;
         let mut cost = Cost::new(&expected.points, &self.belief.points, &information);
-        costs::rays(&mut cost, observation, expected, guided);
+        let bias = self.witness(observation.camera).map(|last| last.bias).unwrap_or_default();
+        costs::rays(&mut cost, observation, expected, &bias);
         if observation.has_depth {
             costs::depths(&mut cost, observation, &lengths.bones);
         }
         costs::torso(&mut cost, &lengths.bones);
         costs::limits(&mut cost, &lengths.bones, self.figure.extremities.feet());
         costs::rest(&mut cost, &lengths.bones, self.seen.map(|seen| self.time - seen));
-        self.belief.correct(&information, cost.minimise(&bones(&lengths.bones))?);
-        Some(())
+        Some(self.belief.correct(&information, cost.minimise(&bones(&lengths.bones))?))
     }
-
-    /// Exchanges the sides of the arms or legs, in the pose and in the views that were fitted to it.
-    fn exchange(&mut self, parts: [bool; 2], observation: &mut Observation, height: f64) {
-        (0..2).filter(|&part| parts[part]).for_each(|part| self.belief.exchange(part));
-        let earlier = self.contributions.iter_mut().map(|earlier| &mut earlier.observation);
-        earlier.chain([observation]).for_each(|observation| sides::exchange(observation, parts));
-        (self.figure, self.continues) = (Figure::new(&self.belief.points, height), false);
-    }
-
-    /// Keeps a view as its camera's last, and measures the bones between it and another camera's.
-    fn contribute(&mut self, observation: Observation, expected: &Expectation, seconds: f64, lengths: &mut Lengths) {
-        /// The share of a camera's fit that each new view decides.
-        const NEWS: f64 = 0.1;
-        let angle = |joint: usize| {
-            let landmark = self.belief.points[joint] + expected.landmarks[joint] - expected.points[joint];
-            observation.ray(joint).direction.cross(&(landmark - observation.origin).normalize()).norm()
-        };
-        let miss = median(angle) * observation.focal;
-        let fit = self.contribution(observation.camera).map_or(miss, |last| last.fit + NEWS * (miss - last.fit));
-        self.contributions.retain(|last| last.observation.camera != observation.camera);
-        if let Some(other) = self.contributions.last().filter(|other| self.time - other.observation.time <= PATIENCE) {
-            lengths.measure(&observation, &other.observation, &self.belief.velocities, seconds);
-        }
-        self.contributions.push(Contribution { observation, fit });
-    }
-}
-
-fn median(value: impl FnMut(usize) -> f64) -> f64 {
-    *std::array::from_fn::<_, COUNT, _>(value).select_nth_unstable_by(COUNT / 2, f64::total_cmp).1
 }

@@ -57,11 +57,31 @@ pub fn locate(network: &mut Network, frame: &Frame, crop: Crop, flip: bool) -> R
             spread: spread * grid.scale(),
         };
     }
+    fill_midpoints(&mut keypoints);
+    let [hips, above] = FRAMING.map(|landmark| grid.pixel(Vector2::new(points[landmark][0], points[landmark][1])));
+    Ok((Sighting { score: output(1)?[0], crop, keypoints }, crop_around(hips, above)))
+}
+
+/// Averages two sightings in one crop. Where they disagree about which limb a point is on, the
+/// mean would be on neither, so the surer one stands.
+pub fn merge(sighting: &mut Sighting, other: &Sighting) {
+    /// The distance, as a share of the crop's half width, from which two points disagree.
+    const APART: f32 = 0.12;
+    for (point, other) in sighting.keypoints.0.iter_mut().zip(&other.keypoints.0) {
+        let gap = (point.pixel - other.pixel).norm();
+        let spread = ((point.spread + other.spread) / 2.0).hypot(gap / 4.0);
+        let peak = (point.peak + other.peak) / 2.0;
+        let surer = if other.peak > point.peak { *other } else { *point };
+        let merged = if gap < APART * sighting.crop.up.norm() { point.midway(other) } else { surer };
+        *point = Keypoint { spread, peak, ..merged };
+    }
+    fill_midpoints(&mut sighting.keypoints);
+}
+
+fn fill_midpoints(keypoints: &mut PerJoint<Keypoint>) {
     for (middle, left) in MIDPOINTS {
         keypoints[middle] = keypoints[left].midway(&keypoints[left.mirror()]);
     }
-    let [hips, above] = FRAMING.map(|landmark| grid.pixel(Vector2::new(points[landmark][0], points[landmark][1])));
-    Ok((Sighting { score: output(1)?[0], crop, keypoints }, crop_around(hips, above)))
 }
 
 /// Moves a regressed point to the hottest place near it on its heat map. Returns the point, the

@@ -18,7 +18,6 @@ use ort::environment::Environment;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::body::PerJoint;
 use crate::frame::Frame;
 use crate::view::{Crop, Sighting, View};
 
@@ -151,7 +150,7 @@ impl Estimator {
         self.next = (sighting.score >= LEAST_SCORE).then_some(next);
         if self.quality == Quality::Best && self.next.is_some() {
             let (second, _) = landmarks::locate(&mut self.landmarks, frame, crop, true)?;
-            sighting.keypoints = PerJoint::from_fn(|joint| sighting.keypoints[joint].midway(&second.keypoints[joint]));
+            landmarks::merge(&mut sighting, &second);
         }
         Ok(self.next.map(|_| sighting))
     }

@@ -35,3 +35,18 @@ fn finishes(command: &mut Command, success: bool) -> String {
     assert!(!text.contains("panicked"), "{command:?} printed:\n{text}");
     text
 }
+
+/// ffmpeg, quiet and ready for its inputs.
+pub fn ffmpeg() -> Command {
+    let mut command = Command::new("ffmpeg");
+    command.args(["-nostdin", "-v", "error", "-y"]);
+    command
+}
+
+/// Writes the first seconds of a scene's video, through ffmpeg's filters, to `path`.
+pub fn clip(source: &str, seconds: f64, filters: &str, path: PathBuf) -> PathBuf {
+    let mut ffmpeg = ffmpeg();
+    ffmpeg.args(["-t", &seconds.to_string(), "-i"]).arg(studio(source)).args(["-vf", filters]);
+    succeeds(ffmpeg.args(["-fps_mode", "passthrough", "-preset", "ultrafast", "-crf", "18"]).arg(&path));
+    path
+}
