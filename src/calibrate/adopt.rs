@@ -2,17 +2,22 @@
 
 use nalgebra::{Isometry3, Vector3};
 
-use super::floor::Floor;
+use super::figure::Figure;
+use super::floor::{Floor, Footing};
 use super::sample::Sample;
 use super::{Calibration, Refusal, coverage};
-use crate::body::{Dancer, Joint};
+use crate::body::Dancer;
 use crate::camera::Camera;
 use crate::view::View;
 
 /// A few seconds of dancing fix up to within this many radians, and the floor to within this many
 /// metres. A world that agrees so far was measured better than the dancer could, and is left alone.
-const TILT_LIMIT: f64 = 0.12;
+const TILT_LIMIT: f64 = 0.14;
 const LEVEL_LIMIT: f64 = 0.12;
+/// Without the legs the limits are this many times wider, since the dancer may be seated.
+const GUESS_SLACK: f64 = 5.0;
+/// A dancer can lean for a moment. With the feet on the floor, it counts against the world after this many seconds.
+const LEAN_SECONDS: f64 = 3.5;
 /// Levelling waits until the dancer stands for this share of a sample.
 const STANDING_SHARE: f64 = 0.6;
 /// The cosine of the largest angle between up and the top of an upright camera's picture: 35°.
@@ -90,39 +95,41 @@ fn exchanged(cameras: &[Camera], a: usize, b: usize) -> Option<Vec<Camera>> {
 
 /// The cameras in a level world in metres: the same cameras if theirs is one. None if the sample cannot tell.
 pub fn levelled(calibration: &Calibration, sample: &Sample) -> Option<Vec<Camera>> {
-    let Calibration { cameras, dancer, .. } = calibration;
     if sample.misfit() > 2.0 * SOUND_MISFIT {
         return None;
     }
-    let (figure, height) = (sample.figure(), dancer.height.unwrap_or(Dancer::ASSUMED_HEIGHT));
+    let (figure, height) = (sample.figure(), calibration.dancer.height.unwrap_or(Dancer::ASSUMED_HEIGHT));
     // Files do not state their unit, but units differ by powers of ten.
     let unit = figure.stature().map_or(1.0, |stature| 10_f64.powf((height / stature).log10().round()));
-    let figure = figure.transformed(unit, &Isometry3::identity());
+    let mut scaled = calibration.clone();
+    scaled.cameras.iter_mut().for_each(|camera| camera.camera_from_world.translation.vector *= unit);
+    let old_from_new = correction(&scaled, &figure.transformed(unit, &Isometry3::identity()), height)?;
+    scaled.cameras.iter_mut().for_each(|camera| camera.camera_from_world *= old_from_new);
+    Some(scaled.cameras)
+}
+
+/// The motion from a level world into the calibration's. None if the figure cannot tell.
+fn correction(calibration: &Calibration, figure: &Figure, height: f64) -> Option<Isometry3<f64>> {
+    let cameras = &calibration.cameras;
     let rotations: Vec<_> = cameras.iter().map(|camera| camera.camera_from_world.rotation.inverse()).collect();
-    let floor = if figure.path(Joint::LeftAnkle).count() > figure.postures.len() / 2 {
-        Floor::fit(&figure, &rotations).filter(|floor| floor.standing > STANDING_SHARE)?
-    } else {
-        Floor::guess(&figure, &rotations, height).filter(|_| calibration.needs_levelling())?
+    let footing = Footing::new(figure);
+    let on_floor = footing.is_some_and(|footing| (footing.level * height).abs() < LEVEL_LIMIT);
+    let (floor, slack) = match footing {
+        Some(Footing { lean, .. }) if on_floor && lean < TILT_LIMIT => return Some(Isometry3::identity()),
+        Some(Footing { lean, .. }) if on_floor && lean < 2.0 * TILT_LIMIT && figure.seconds() < LEAN_SECONDS => {
+            return None;
+        }
+        Some(_) => (Floor::fit(figure, &rotations).filter(|floor| floor.standing > STANDING_SHARE)?, 1.0),
+        None => (Floor::guess(figure, &rotations, height).filter(|_| calibration.needs_levelling())?, GUESS_SLACK),
     };
     // Under cameras that stand upright in their world, a dancer who does not is lying or on their hands.
     let upright = |camera: &Camera| (camera.camera_from_world * Vector3::z()).y < -UPRIGHT_COSINE;
     if cameras.iter().all(upright) && floor.up.z < UPRIGHT_COSINE {
-        return None;
-    }
-    let tilted = floor.up.angle(&Vector3::z()) > TILT_LIMIT.max(3.0 * floor.tilt_deviation);
-    let old_from_new = if tilted {
-        floor.world_from_figure(&(cameras[0].position() * unit)).inverse()
-    } else if floor.centre.z.abs() > LEVEL_LIMIT && floor.roughness.is_some() {
-        Isometry3::translation(0.0, 0.0, floor.centre.z)
+        None
+    } else if floor.up.angle(&Vector3::z()) > slack * TILT_LIMIT {
+        Some(floor.world_from_figure(&cameras[0].position()).inverse())
     } else {
-        Isometry3::identity()
-    };
-    let mut cameras = cameras.clone();
-    if unit != 1.0 || old_from_new != Isometry3::identity() {
-        for camera in &mut cameras {
-            camera.camera_from_world.translation.vector *= unit;
-            camera.camera_from_world *= old_from_new;
-        }
+        let lift = if floor.centre.z.abs() > slack * LEVEL_LIMIT { floor.centre.z } else { 0.0 };
+        Some(Isometry3::translation(0.0, 0.0, lift))
     }
-    Some(cameras)
 }

@@ -47,6 +47,11 @@ impl Figure {
         self
     }
 
+    /// The seconds from the first posture to the last.
+    pub fn seconds(&self) -> f64 {
+        self.postures.last().map_or(0.0, |last| last.time - self.postures[0].time)
+    }
+
     /// Every known place of a joint.
     pub fn path(&self, joint: Joint) -> impl Iterator<Item = Point3<f64>> {
         self.postures.iter().filter_map(move |posture| posture.joints[joint])

@@ -25,17 +25,21 @@ const MASS: [(Joint, f64); 7] = [
 /// The error of a sole's height, as a share of standing height.
 const CONTACT_DEVIATION: f64 = 0.012;
 /// That error follows the way the dancer faces, so a whole take is worth only this many contacts.
-const CONTACTS: f64 = 5.0;
+const CONTACTS: f64 = 10.0;
 /// A part of a foot bears weight up to about this share of standing height above the lowest part.
 const LOAD_HEIGHT: f64 = 0.04;
-/// How far, in radians, the mean line from the feet to the centre of mass leans by the model's errors.
-const BALANCE_DEVIATION: f64 = 0.05;
+/// How far, in radians, the mean line from the feet to the centre of mass leans in any direction.
+const BALANCE_DEVIATION: f64 = 0.028;
+/// How far it leans forwards or backwards by the model's idea of a body. Turning averages this away.
+const STOOP_DEVIATION: f64 = 0.06;
 /// How far from level, in radians, a camera is usually set up. One that is much further off is ignored.
 const ROLL_DEVIATION: f64 = 0.035;
 /// The height of the shoulders as a share of standing height.
 const NECK_SHARE: f64 = 0.81;
 /// The deviation in radians of an up that is guessed without the legs.
 const GUESS_DEVIATION: f64 = 0.12;
+/// Rounds of reweighting.
+const ROUNDS: usize = 12;
 /// A body is standing while it leans less than this many radians.
 const UPRIGHT: f64 = 0.45;
 
@@ -58,6 +62,8 @@ pub struct Floor {
 struct Stance {
     soles: Vec<(Vector3<f64>, f64)>,
     weight: Vector3<f64>,
+    /// The direction from the right shoulder to the left.
+    left: Vector3<f64>,
 }
 
 impl Floor {
@@ -73,7 +79,7 @@ impl Floor {
         let mut level = quantile(stances.iter().map(|stance| stance.lowest(&up).1), 0.4)?;
 
         let mut covariance = Matrix3::identity();
-        for _ in 0..12 {
+        for _ in 0..ROUNDS {
             // The unknowns are the tilt towards each of two level axes, and the floor's level.
             let across = up.cross(&Vector3::ith(up.iamin(), 1.0)).normalize();
             let axes = [across, up.cross(&across)];
@@ -85,14 +91,16 @@ impl Floor {
             };
             let slope =
                 |vector: &Vector3<f64>, level: f64| Vector3::new(axes[0].dot(vector), axes[1].dot(vector), level);
-            let mut lean = Vector3::zeros();
+            let (mut lean, mut forward) = (Vector3::zeros(), Vector3::zeros());
             for stance in &stances {
                 let (point, height) = stance.lowest(&up);
                 observe(slope(&point, -1.0), height - level, CONTACT_DEVIATION, CONTACTS / stances.len() as f64);
                 lean += stance.weight - stance.support(&up);
+                forward += stance.left.cross(&up) / stances.len() as f64;
             }
-            for (index, axis) in axes.iter().enumerate() {
-                observe(-Vector3::ith(index, 1.0), axis.dot(&lean.normalize()), BALANCE_DEVIATION, 1.0);
+            let ahead = forward.try_normalize(1e-9).unwrap_or(axes[0]);
+            for (axis, bias) in [(ahead, forward.norm() * STOOP_DEVIATION), (up.cross(&ahead), 0.0)] {
+                observe(-slope(&axis, 0.0), axis.dot(&lean.normalize()), BALANCE_DEVIATION.hypot(bias), 1.0);
             }
             for camera in cameras {
                 let edge = level_edge(camera, &up);
@@ -136,12 +144,29 @@ impl Floor {
     }
 }
 
-/// How unlikely it is that a figure in a level world stands on its floor, as a negative logarithm.
-pub fn strain(figure: &Figure) -> Option<f64> {
-    let stature = figure.stature()?;
-    let stances = figure.postures.iter().filter_map(|posture| Stance::new(posture, Vector3::zeros(), stature));
-    let level = quantile(stances.map(|stance| stance.lowest(&Vector3::z()).1), 0.3)?;
-    Some(0.5 * (level / CONTACT_DEVIATION).powi(2))
+/// How a figure stands in a world that is taken to be level.
+#[derive(Clone, Copy, Debug)]
+pub struct Footing {
+    /// The angle in radians between Z and the mean line from the feet to the centre of mass.
+    pub lean: f64,
+    /// The usual height of the lowest sole, as a share of standing height.
+    pub level: f64,
+}
+
+impl Footing {
+    /// None if the whole body is never seen.
+    pub fn new(figure: &Figure) -> Option<Self> {
+        let (stature, up) = (figure.stature()?, Vector3::z());
+        let stances = || figure.postures.iter().filter_map(|posture| Stance::new(posture, Vector3::zeros(), stature));
+        let level = quantile(stances().map(|stance| stance.lowest(&up).1), 0.3)?;
+        let lean: Vector3<f64> = stances().map(|stance| stance.weight - stance.support(&up)).sum();
+        Some(Self { lean: lean.angle(&up), level })
+    }
+
+    /// How unlikely the level is for a dancer on the floor, as a negative logarithm.
+    pub fn strain(&self) -> f64 {
+        0.5 * (self.level / CONTACT_DEVIATION).powi(2)
+    }
 }
 
 /// The edge of a camera's picture that is nearer to level.
@@ -157,7 +182,8 @@ impl Stance {
         };
         let soles = SOLE.iter().flat_map(both_sides).collect::<Option<_>>()?;
         let masses: Vec<_> = MASS.iter().flat_map(both_sides).collect::<Option<_>>()?;
-        Some(Self { soles, weight: masses.iter().map(|(point, mass)| point * *mass).sum() })
+        let left = (posture.joints[LeftShoulder]? - posture.joints[RightShoulder]?).try_normalize(1e-9)?;
+        Some(Self { soles, left, weight: masses.iter().map(|(point, mass)| point * *mass).sum() })
     }
 
     /// From the feet to the centre of mass.

@@ -21,7 +21,7 @@ const SOLE_DEVIATION: f64 = 0.015;
 /// The model's errors that no length of take averages away, added to the formal deviations: of the
 /// rotation in radians, of the focal length as a share, and of the time offset in seconds.
 const TURN_FLOOR: f64 = 0.013;
-const ZOOM_FLOOR: f64 = 0.03;
+const ZOOM_FLOOR: f64 = 0.045;
 const DELAY_FLOOR: f64 = 0.002;
 /// The usual length from shoulder to wrist between the model's landmarks, as a share of standing height.
 const ARM_SHARE: f64 = 0.28;
@@ -107,7 +107,7 @@ fn checks(verdict: &Verdict, unsteadiness: f64, arm_error: f64) -> Vec<Check> {
         let turn = format!("the direction of camera {name} is uncertain: use more of the stage, and face every way");
         check(angle.deviation, [2.2, 6.0], &turn);
         let zoom = format!("the lens of camera {name} is uncertain: walk towards it and away, or give --lenses");
-        check(focal.deviation / focal.value, [0.075, f64::INFINITY], &zoom);
+        check(focal.deviation / focal.value, [0.085, f64::INFINITY], &zoom);
         let place = format!("camera {name} comes out at a height of {:.2} m: {floor}", height.value);
         check(-height.value, [0.0, 0.15], &place);
         check(height.value, [6.0, 15.0], &place);

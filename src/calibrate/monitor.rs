@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Calibration;
 use super::adopt::{self, SOUND_MISFIT};
 use super::backdrop::{Backdrop, Change, Snapshot};
-use super::floor;
+use super::floor::Footing;
 use super::recent::Recent;
 use super::sample::Sample;
 use crate::camera::Camera;
@@ -205,7 +205,8 @@ impl Monitor {
         // Either camera may be the one. Turning the other instead would lift or sink the dancer.
         let explain = |indices: [usize; 2]| {
             let (knocked, cost) = sample(indices)?.knocked()?;
-            let strain = floor::strain(&knocked.figure()).filter(|_| self.calibration.levelled).unwrap_or_default();
+            let footing = Footing::new(&knocked.figure()).filter(|_| self.calibration.levelled);
+            let strain = footing.map_or(0.0, |footing| footing.strain());
             (knocked.misfit() < SOUND_MISFIT).then(|| (cost + strain, indices[1], knocked.second_from_world()))
         };
         let explanations = [[0, other], [other, 0]].into_iter().filter_map(explain);

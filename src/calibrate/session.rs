@@ -171,9 +171,7 @@ impl Session {
             |wrist| (sighting.keypoints[wrist].pixel - sighting.keypoints[Head].pixel).dot(&sighting.crop.up) > 0.0;
         match (raised(LeftWrist), raised(RightWrist)) {
             (false, true) => Some("That is your right hand: good".to_owned()),
-            (true, false) => {
-                Some("That looks like your left hand. If it is your right, start again with --mirror".to_owned())
-            }
+            (true, false) => Some("That looks like your left hand. If it is your right, mirror the cameras".to_owned()),
             _ => None,
         }
     }

@@ -36,7 +36,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let config = args.input.config()?;
+    let mut config = args.input.config()?;
+    // A show's own calibration is the one being replaced, so only the flag keeps the cameras.
+    config.calibration.clone_from(&args.input.calibration);
     let outputs: Vec<_> = [&args.output, &args.save_dancer].into_iter().flatten().collect();
     ensure!(args.output != args.save_dancer, "the calibration and the dancer need a file each");
     for path in &outputs {

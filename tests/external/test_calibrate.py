@@ -1,4 +1,5 @@
 """Other tools' calibrations load, aniposelib loads ours, and no studio scene raises a false alarm."""
+
 import tomllib
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_pose2sim_files_track_their_own_footage(duetcap, shared, tmp_path, name)
 def test_caliscope_files_give_their_lenses(duetcap, shared, studio, tmp_path, name):
     path, ours = shared / f"calibrations/caliscope/{name}.toml", tmp_path / "cameras.toml"
     tables = tomllib.loads(path.read_text())
-    theirs = [table for table in tables.get("cameras", tables).values() if isinstance(table, dict) and "matrix" in table]
+    theirs = [item for item in tables.get("cameras", tables).values() if isinstance(item, dict) and "matrix" in item]
     chosen = ",".join(f"cam_{table['cam_id']}" for table in theirs[:2])
     duetcap("calibrate", *cameras(studio / "ballet"), "--lenses", path, "--use-cameras", chosen, "-o", ours)
     focal = tomllib.loads(ours.read_text())["cam_1"]["matrix"][0][0]

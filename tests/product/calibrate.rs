@@ -108,10 +108,12 @@ fn a_camera_upside_down_and_a_mirrored_one_at_another_rate() {
 #[test]
 fn phones_on_their_side_in_pixels_or_only_in_metadata() {
     let folder = tempdir().unwrap();
-    let [a, turned] = ballet(&folder, ["transpose=clock", "transpose=clock"]);
-    let (b, output) = (folder.path().join("b.mov"), folder.path().join("cameras.toml"));
-    let mut ffmpeg = Command::new("ffmpeg");
-    succeeds(ffmpeg.args(["-v", "error", "-display_rotation", "90", "-i"]).arg(turned).args(["-c", "copy"]).arg(&b));
+    let ([a, b], output) = (ballet(&folder, ["transpose=clock"; 2]), folder.path().join("cameras.toml"));
+    // The track header's matrix turns b back. No ffmpeg option sets it in every version.
+    let mut bytes = fs::read(&b).unwrap();
+    let matrix = bytes.windows(4).rposition(|name| name == b"tkhd").unwrap() + 44;
+    bytes[matrix..][..20].copy_from_slice([0, -1, 0, 1, 0].map(|term: i32| (term << 16).to_be_bytes()).as_flattened());
+    fs::write(&b, bytes).unwrap();
     succeeds(&mut command("calibrate", &[a, b], &output));
     let (mut truth, found) = (truth(), read(&output, None));
     let quarter = UnitQuaternion::new(Vector3::z() * std::f64::consts::FRAC_PI_2);

@@ -53,5 +53,5 @@ fn a_raised_right_hand_shows_that_both_feeds_are_mirrored() {
         sighting.keypoints[Joint::LeftWrist].pixel.y = head + 150.0;
     }
     assert!(session(&views, 5.0).0.ends_with("your right hand: good"));
-    assert!(session(&views.iter().map(View::mirrored).collect::<Vec<_>>(), 5.0).0.ends_with("--mirror"));
+    assert!(session(&views.iter().map(View::mirrored).collect::<Vec<_>>(), 5.0).0.ends_with("mirror the cameras"));
 }

@@ -149,6 +149,15 @@ fn a_foreign_world_is_levelled_whatever_its_up_floor_and_unit() {
 }
 
 #[test]
+fn a_moment_of_leaning_does_not_tilt_a_level_world() {
+    let mut leaning = synthetic::cameras();
+    leaning.iter_mut().for_each(|camera| camera.camera_from_world *= Isometry3::rotation(Vector3::x() * 0.2));
+    let (dance, saved) = (Dance { reach: 0.1, ..Dance::default() }, calibration(synthetic::cameras(), false));
+    assert_eq!(adopt(&saved, &noisy(&dance, &leaning, 2.0)), saved);
+    assert!(Errors::new(&leaning, &adopt(&saved, &noisy(&dance, &leaning, 8.0)).cameras).tilt < 2.5);
+}
+
+#[test]
 fn a_new_dancer_is_measured_with_the_old_cameras() {
     let (child, saved) = (Dance { height: 1.4, ..Dance::default() }, calibration(synthetic::cameras(), true));
     let measured = measure_dancer(&saved, &noisy(&child, &saved.cameras, 10.0), None).unwrap();

@@ -54,6 +54,15 @@ fn ours_reads_back_whole_even_with_a_byte_order_mark_and_crlf() {
 }
 
 #[test]
+fn the_example_from_the_first_release_opens_whole() {
+    let file = parsed(include_str!("../../../calibration/example.toml")).unwrap();
+    let calibration = file.calibration(&feeds(&["a", "b"], [1280, 720])).unwrap();
+    assert!(calibration.levelled && calibration.dancer.lengths.is_some());
+    assert!((calibration.cameras[0].position().z - 1.44).abs() < 0.01);
+    assert!((calibration.cameras[1].time_offset - 0.008).abs() < 0.001);
+}
+
+#[test]
 fn a_dancer_is_saved_without_cameras() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("dancer.toml");
