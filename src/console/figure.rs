@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::Desk;
 use super::api::{Nothing, Refusal};
 use crate::animate::bone_names;
-use crate::avatar::{Alpha, Avatar, Part, srgb_from_linear};
+use crate::avatar::{Alpha, Avatar, Node, Part, srgb_from_linear};
 use crate::body::Joint;
 use crate::formats::texture::png_or_jpeg;
 
@@ -57,9 +57,11 @@ pub fn describe(desk: &Desk, _: Nothing) -> Result<Json<Value>> {
         json!({ "triangles": triangles, "colour": colour, "cutoff": cutoff, "texture": texture })
     };
     let joints = Joint::ALL.into_iter().filter_map(|joint| Some((joint.name().into(), joint.parent()?.name().into())));
+    let points = avatar.mesh.positions.iter().copied().chain(avatar.bones.iter().map(Node::position));
     Ok(Json(json!({
         "revision": desk.revision.lock().of(&avatar),
         "name": avatar.name,
+        "height": points.map(|point| point.z).fold(0.0, f32::max),
         "bones": bones.collect::<Value>(),
         "vertices": avatar.mesh.positions.len(),
         "parts": parts.iter().map(describe_part).collect::<Value>(),

@@ -94,10 +94,12 @@ pub fn save(desk: &Desk, _: Nothing) -> Result<Json<Value>> {
         let folder = desk.folder.join("calibration");
         desk.engine.save_calibration(&files::numbered(|number| folder.join(format!("cameras-{number:03}.toml"))))?;
     }
-    if std::fs::read(&file).is_ok_and(|bytes| bytes != store.written) {
+    if file.exists() && std::fs::read(&file).ok().as_ref() != Some(&store.written) {
         let copy = files::numbered(|number| file.with_added_extension(format!("{number}.bak")));
         std::fs::copy(&file, &copy).with_context(|| format!("cannot keep the old config as {}", copy.display()))?;
-        store.saved = Store::new(Some(&file)).saved;
+        if let Ok(edited) = Config::read(&file) {
+            store.saved = edited;
+        }
     }
     let config = store.lasting(desk.engine.config());
     config.write(&file)?;

@@ -250,6 +250,13 @@ def test_an_operator_runs_a_show(run, visit, studio, shared, tmp_path):
     expect(page.locator("#save")).to_have_text("Save show")
     shoot(page, "show")
 
+    # Opening the calibration again takes back the recentring.
+    open_tab(page, "Calibrate")
+    page.locator("#open-calibration").click()
+    pick(page, studio / "salsa/cameras.toml")
+    expect(page.locator("#save")).to_have_text("Saved")
+    open_tab(page, "Show")
+
     press(page, "Open an avatar")
     pick(page, shared / "avatars/woman.glb")
     expect(page.locator("#stage-name")).to_have_text("woman")
@@ -289,7 +296,7 @@ def test_turning_a_camera_asks_first_and_drops_the_calibration(run, visit, studi
 
 
 def test_live_cameras_check_the_raised_hand_and_count_down(run, visit, studio, serve):
-    # A moment at which the dancer's right hand alone is raised.
+    # By truth.csv, the dancer's left hand alone is raised in this frame.
     grab = ["-vf", "trim=start_frame=165,scale=640:-2", "-frames:v", "1", "-q:v", "2", "-f", "mjpeg", "-"]
     still = subprocess.check_output(["ffmpeg", "-v", "error", "-i", studio / "indian/a.mp4", *grab])
 
@@ -307,8 +314,8 @@ def test_live_cameras_check_the_raised_hand_and_count_down(run, visit, studio, s
         answer(page, url + name)
         expect(page.locator("figure")).to_have_count(number)
     page.get_by_label("Mirror").last.click()
-    expect(page.locator("figure").first).to_contain_text("Right hand ✓")
-    expect(page.locator("figure").last).to_contain_text("Left hand?")
+    expect(page.locator("figure").first).to_contain_text("Left hand?")
+    expect(page.locator("figure").last).to_contain_text("Right hand ✓")
     shoot(page, "mirrored")
 
     press(page, "Next: calibrate")

@@ -105,7 +105,9 @@ button("calibrate").onclick = () => attempt(() => command("POST", "calibration")
 button("cancel-calibration").onclick = () => attempt(async () => void (await command("DELETE", "calibration")));
 button("open-calibration").onclick = async () => {
   const calibration = await pick("Open a calibration", "calibration");
-  if (calibration) change(() => ({ calibration }));
+  // Going back to the file that the config names already is a change only by way of none.
+  if (calibration === settings.value?.config.calibration) await change(() => ({ calibration: null }));
+  if (calibration) await change(() => ({ calibration }));
 };
 bind(
   input("height"),

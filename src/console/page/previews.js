@@ -47,7 +47,7 @@ function judgeHands({ neck, pelvis, left_wrist, right_wrist }, isUndone) {
   if (-up[1] < Math.abs(up[0])) return ["Not upright: turn the picture", "warn"];
   const [left, right] = [left_wrist, right_wrist].map(([x, y]) => (x - neck[0]) * up[0] + (y - neck[1]) * up[1] > 0);
   if (left === right) return ["Raise your right hand", ""];
-  return right !== isUndone ? ["Right hand ✓", "good"] : ["Left hand? If not, switch Mirror", "warn"];
+  return right !== isUndone ? ["Right hand ✓", "good"] : ["Left hand? If not: Mirror", "warn"];
 }
 
 /** @param {HTMLElement} figure @param {number} camera */

@@ -80,10 +80,7 @@ export class Skin {
     const gl = avatar.vertices > 0 && document.createElement("canvas").getContext("webgl2");
     if (!gl) return undefined;
     const skin = new Skin(gl, avatar, await (await request("avatar/mesh")).arrayBuffer());
-    for (const part of new Set(avatar.parts.map(({ texture }) => texture))) {
-      // A part whose texture is broken keeps its plain colour.
-      if (part !== null) await skin.#fetchTexture(part).catch(() => {});
-    }
+    skin.#fetchTextures();
     return skin;
   }
 
@@ -130,6 +127,17 @@ export class Skin {
   /** @param {string} name */
   #uniform(name) {
     return this.#gl.getUniformLocation(this.#program, name);
+  }
+
+  /** How many textures have arrived. Parts show in their plain colours until theirs does, or if it is broken. */
+  get textureCount() {
+    return this.#textures.size;
+  }
+
+  async #fetchTextures() {
+    for (const part of new Set(this.#parts.map(({ texture }) => texture))) {
+      if (part !== null && !this.#gl.isContextLost()) await this.#fetchTexture(part).catch(() => {});
+    }
   }
 
   /** @param {number} part */

@@ -16,8 +16,8 @@ const RADIANS_PER_PIXEL = 0.008;
 const ZOOM_STEP = 1.3;
 /** Pixels within which a click chooses a joint. */
 const REACH = 24;
-/** The head's joint is about this share of the way up a body, and the head's middle this much higher. */
-const [HEAD_HEIGHT, HEAD_RISE] = [0.88, 0.05];
+/** From the head's joint up to its middle, in heights of the avatar. */
+const HEAD_RISE = 0.05;
 
 const canvas = find("#stage canvas", HTMLCanvasElement);
 const [showSkin, showDancer] = [input("show-skin"), input("show-dancer")];
@@ -33,13 +33,6 @@ let places = [];
 let drawn = "";
 /** When the eye last moved, and when a scene was last asked for. */
 let [followed, asked] = [0, -Infinity];
-
-/** @param {Avatar} avatar @returns {number} */
-const headOf = ({ bones }) =>
-  Math.max(
-    0,
-    bones.findIndex(({ name }) => name === "head"),
-  );
 
 async function loadSkin() {
   const request = ++requests;
@@ -69,7 +62,7 @@ function draw(avatar, { moves, dancer, cameras }) {
     moves,
     cameras,
     chosen,
-    Boolean(skin),
+    skin?.textureCount,
     showDancer.checked && dancer,
   ]);
   if (state === drawn) return;
@@ -81,8 +74,8 @@ function draw(avatar, { moves, dancer, cameras }) {
   if (chosen === undefined) sketch.cameras(cameras);
   else sketch.axes();
   const hasSkin = skin?.draw(sketch.pen, orbit, moves);
-  const head = headOf(avatar);
-  const crown = moved(moves[head], add(bones[head].position, [0, 0, orbit.size], HEAD_RISE));
+  const head = bones.findIndex(({ name }) => name === "head");
+  const crown = head < 0 ? hips : moved(moves[head], add(bones[head].position, [0, 0, orbit.size], HEAD_RISE));
   if (!hasSkin || chosen !== undefined) sketch.figure(bones, places, !hasSkin, crown);
   if (dancer && showDancer.checked) sketch.dancer(dancer, avatar.joint_parents);
   if (chosen !== undefined && places[chosen])
@@ -129,7 +122,7 @@ showSkin.onchange = () => {
 };
 
 avatar.watch((avatar) => {
-  orbit.size = Math.max(0.1, avatar.bones[headOf(avatar)].position[2] / HEAD_HEIGHT);
+  orbit.size = avatar.height;
   say(element("stage-name"), avatar.name);
   loadSkin();
 });

@@ -84,6 +84,7 @@ export interface View {
 
 export interface Avatar {
   revision: number;
+  height: number;
   name: string;
   bones: { name: string; parent: number | null; position: Point; humanoid: boolean }[];
   vertices: number;
