@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded, unbounded};
 use prost::Message;
 use tracing::warn;
 
@@ -24,7 +24,10 @@ use crate::output::{give_way, jpeg};
 use crate::view::View;
 
 /// How often the file is brought up to date, which bounds what a killed process loses.
-const COMMIT_INTERVAL: Duration = Duration::from_millis(400);
+const COMMIT_INTERVAL: Duration = Duration::from_millis(300);
+/// It is also brought up to date after this much, which bounds the size of a chunk.
+const COMMIT_BYTES: usize = 4 << 20;
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 /// The most that may wait for a stalled disk: a quarter of an hour of motion.
 const BACKLOG_BYTES: usize = 64 << 20;
 /// Frames that may wait to be encoded. Later ones are left out.
@@ -193,25 +196,32 @@ fn write(file: File, mut journal: Journal, messages: &Receiver<(Topic, f64, Vec<
     // Syncing guards against a power cut. It can take seconds, so commits do not wait for it.
     let (sync, wanted) = bounded(1);
     thread::spawn(move || wanted.iter().try_for_each(|()| file.sync_data()));
+    let (mut due, mut taken) = (Instant::now() + COMMIT_INTERVAL, 0);
     loop {
-        let (deadline, mut taken) = (Instant::now() + COMMIT_INTERVAL, 0);
-        let is_closing = loop {
-            match messages.recv_deadline(deadline) {
-                Ok((topic, time, bytes)) => {
-                    journal.add(topic, time, &bytes)?;
-                    taken += bytes.len();
+        let received = messages.try_recv();
+        let is_closing = matches!(received, Err(TryRecvError::Disconnected));
+        match received {
+            Ok((topic, time, bytes)) => {
+                journal.add(topic, time, &bytes)?;
+                taken += bytes.len();
+                if taken < COMMIT_BYTES {
+                    continue;
                 }
-                Err(error) => break error.is_disconnected(),
             }
-            if taken > BACKLOG_BYTES / 16 {
-                break false;
+            // Waiting on the channel would yield the processor for each message, and on a busy
+            // machine fall seconds behind.
+            Err(TryRecvError::Empty) if Instant::now() < due => {
+                thread::sleep(POLL_INTERVAL);
+                continue;
             }
-        };
+            Err(_) => {}
+        }
         journal.commit()?;
         shared.waiting_bytes.fetch_sub(taken, Ordering::Relaxed);
         if is_closing {
             return journal.finish();
         }
+        (due, taken) = (Instant::now() + COMMIT_INTERVAL, 0);
         let _ = sync.try_send(());
     }
 }

@@ -15,7 +15,8 @@ PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 
 def names(sides, bones):
     """Each of our twelve limb joints, and the bone that starts at it."""
-    return {f"{side}_{part}": prefix + bone for side, prefix in zip(SIDES, sides) for part, bone in zip(PARTS, bones)}
+    joints = [f"{side}_{part}" for side in SIDES for part in PARTS]
+    return dict(zip(joints, [side + bone for side in sides for bone in bones], strict=True))
 
 
 BONES = ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot")

@@ -73,7 +73,7 @@ def listen(process, *ports):
 
 def dancer_joints(metadata, skeletons):
     points = np.array([skeleton.joints for skeleton in skeletons]).reshape(len(skeletons), -1, 3)
-    return dict(zip(metadata["joints"].split(","), points.swapaxes(0, 1)))
+    return dict(zip(metadata["joints"].split(","), points.swapaxes(0, 1), strict=True))
 
 
 @pytest.mark.parametrize("avatar", ["Godette_vrm0.vrm", "no_skin_vrm1.vrm"])

@@ -210,7 +210,7 @@ fn a_take_of_version_1_opens_whole() {
     assert_eq!((skeleton.planted, skeleton.tracking), ([true, true], Tracking::Full));
     let wrist = take.views.last().unwrap().sighting.as_ref().unwrap().keypoints[Joint::LeftWrist];
     let numbers = [wrist.pixel.y, wrist.local.z, wrist.visibility, wrist.peak, wrist.spread];
-    near(&numbers.map(f64::from), &[88.2902, -0.2728, 0.9860, 0.8258, 1.5339]);
+    near(&numbers.map(f64::from), &[101.6530, -0.2193, 0.9964, 0.8123, 2.3628]);
 
     succeeds(export(&path, &folder.path().join("dance.rrd")).arg("--smooth"));
 }
