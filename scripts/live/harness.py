@@ -141,13 +141,15 @@ class Show:
                 self.received["console"] += sum(len(self.get(path)) for path in paths)
             time.sleep(0.1)
 
-    def children(self) -> list[int]:
+    def decoders(self) -> list[int]:
+        """Its ffmpeg processes. A child that has yet to become ffmpeg shares its parent's memory."""
         lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        return [int(child) for children in lists for child in read_or_nothing(children).split()]
+        children = [child for text in map(read_or_nothing, lists) for child in text.split()]
+        return [int(child) for child in children if read_or_nothing(Path(f"/proc/{child}/comm")) == "ffmpeg\n"]
 
     def megabytes(self) -> float:
         """The proportional set size of the program and its decoders."""
-        texts = [read_or_nothing(Path(f"/proc/{pid}/smaps_rollup")) for pid in (self.process.pid, *self.children())]
+        texts = [read_or_nothing(Path(f"/proc/{pid}/smaps_rollup")) for pid in (self.process.pid, *self.decoders())]
         return sum(int(size) for text in texts for size in re.findall(r"\nPss: +(\d+)", text)) * 1024 / 1e6
 
     def stop(self) -> float:

@@ -43,7 +43,7 @@ def fault(name: str, show: harness.Show, feeds: list[harness.Camera], turn: int)
     """Causes a fault, on the cameras in turn where it takes one, and undoes it at the end."""
     frames, hogs = [feed.frames for feed in feeds], []
     if name == "decoder killed":
-        os.kill(show.children()[0], signal.SIGKILL)
+        os.kill(show.decoders()[0], signal.SIGKILL)
     elif name == "viewer frozen":
         show.viewer_frozen = True
     elif name == "blackout":
