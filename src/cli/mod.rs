@@ -57,11 +57,24 @@ pub fn main() -> ExitCode {
         Command::Completions { shell } => complete(shell),
     };
     log::flush();
-    if let Err(error) = result {
+    if let Err(error) = &result {
         eprintln!("error: {error:#}");
-        return ExitCode::FAILURE;
     }
-    ExitCode::SUCCESS
+    exit(result.is_err().into())
+}
+
+/// Ends the process without the runtime's static destructors, which would pull its memory from
+/// under a worker that is still on its last frame.
+#[cfg(unix)]
+fn exit(status: u8) -> ExitCode {
+    let _ = std::io::stdout().flush();
+    // SAFETY: the command has closed its files, and nothing else needs to run.
+    unsafe { libc::_exit(status.into()) }
+}
+
+#[cfg(not(unix))]
+fn exit(status: u8) -> ExitCode {
+    status.into()
 }
 
 fn complete(shell: clap_complete::Shell) -> anyhow::Result<()> {
