@@ -7,14 +7,14 @@ use std::process::{Command, Stdio};
 use duetcap::capture::{Feed, Source};
 use tempfile::{TempDir, tempdir};
 
-use crate::support::{duetcap, fails, studio, succeeds};
+use crate::support::{duetcap, fails, ffmpeg, studio, succeeds};
 
 const QUIET: [&str; 3] = ["--no-open", "--listen", "127.0.0.1:0"];
 
 /// Part of a salsa video, made by ffmpeg with these options.
 fn clip(folder: &TempDir, camera: &str, options: &str, name: &str) -> PathBuf {
-    let (path, mut ffmpeg) = (folder.path().join(name), Command::new("ffmpeg"));
-    ffmpeg.args(["-v", "error", "-i"]).arg(studio(&format!("salsa/{camera}.mp4")));
+    let (path, mut ffmpeg) = (folder.path().join(name), ffmpeg());
+    ffmpeg.arg("-i").arg(studio(&format!("salsa/{camera}.mp4")));
     succeeds(ffmpeg.args("-preset ultrafast -crf 12".split(' ').chain(options.split_whitespace())).arg(&path));
     path
 }
@@ -50,9 +50,7 @@ fn every_run_is_the_same_and_a_row_uses_no_later_frame() {
     assert_eq!(track(&folder, [&a, &b]), whole);
     // The second camera is half a frame late, so its frame 30 is the first that row 31 may use.
     let cut = folder.path().join("cut.mp4");
-    succeeds(
-        Command::new("ffmpeg").args(["-v", "error", "-i"]).arg(&b).args(["-frames:v", "30", "-c", "copy"]).arg(&cut),
-    );
+    succeeds(ffmpeg().arg("-i").arg(&b).args(["-frames:v", "30", "-c", "copy"]).arg(&cut));
     let shorter = track(&folder, [&a, &cut]);
     assert_eq!((shorter.len(), &shorter[..31]), (45, &whole[..31]));
     assert_ne!(shorter[31], whole[31]);

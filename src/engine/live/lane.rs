@@ -25,6 +25,8 @@ const RETRY: f64 = 0.3;
 const SILENCE: f64 = 1.0;
 /// The same before its first frame, since a stream may wait for a keyframe.
 const FIRST_SILENCE: f64 = 10.0;
+/// The different faults that are logged during one outage.
+const MOST_LOGGED: usize = 4;
 /// Seconds past its time at which a file's frame is no longer worth solving.
 const OVERDUE: f64 = 0.2;
 /// Names a number of frames after which each worker panics once, to rehearse the recovery.
@@ -100,7 +102,7 @@ impl Lane {
 
     /// The capture thread.
     pub fn capture(&self, starter: &Starter, sink: &dyn Sink) {
-        let is_file = self.settings.source.file().is_some();
+        let (is_file, mut logged) = (self.settings.source.file().is_some(), Vec::new());
         loop {
             let outcome = guarded(|| self.read_frames(is_file.then_some(starter), sink));
             *self.watchdog.lock() = None;
@@ -110,8 +112,12 @@ impl Lane {
                 _ if self.is_stopping() => return,
                 Ok(()) if starter.repeat => continue,
                 Err(fault) if !is_file => {
-                    if health.fault.as_ref() != Some(&fault) {
+                    if health.fault.is_none() {
+                        logged.clear();
+                    }
+                    if logged.len() < MOST_LOGGED && !logged.contains(&fault) {
                         warn!("{fault}; trying again");
+                        logged.push(fault.clone());
                     }
                     health.fault = Some(fault);
                 }

@@ -2,12 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::support::studio;
+use crate::support::{ffmpeg, studio};
 
 /// Half the scene's rate, at half its size, so that the tests leave a small machine some time.
 pub const RATE: f64 = 15.0;
@@ -40,8 +39,8 @@ type Frames = Vec<Vec<u8>>;
 fn encode(codec: &str, mark: &[u8]) -> [Frames; 3] {
     [("salsa/a.mp4", ""), ("salsa/b.mp4", ""), ("salsa/a.mp4", ",drawbox=c=black:t=fill -frames:v 5")].map(
         |(video, more)| {
-            let mut ffmpeg = Command::new("ffmpeg");
-            ffmpeg.args(["-v", "error", "-i"]).arg(studio(video));
+            let mut ffmpeg = ffmpeg();
+            ffmpeg.arg("-i").arg(studio(video));
             let bytes = ffmpeg.args(format!("{CLIP}{more} {codec} -").split_whitespace()).output().unwrap().stdout;
             split(&bytes, mark).map(<[u8]>::to_vec).collect()
         },
