@@ -10,7 +10,6 @@ PEOPLE = [
     "avatars/gene/Gene_light.pmx",
     "avatars/man_meshopt_webp.glb",
     "avatars/mannequin.glb",
-    "avatars/no_skin_vrm1.vrm",
     "avatars/woman.glb",
     "meshes/humanoid/makehuman_a.obj",
     "meshes/humanoid/man_t.obj",
@@ -19,7 +18,12 @@ PEOPLE = [
     "meshes/humanoid/woman_a_zup_cm.ply",
 ]
 # With short legs or wide hips, where leg IK must turn them to keep the feet planted.
-CARICATURES = ["avatars/Godette_vrm0.vrm", "avatars/Rogue.glb", "avatars/cool_loops_vrm0.vrm"]
+CARICATURES = [
+    "avatars/Godette_vrm0.vrm",
+    "avatars/Rogue.glb",
+    "avatars/cool_loops_vrm0.vrm",
+    "avatars/no_skin_vrm1.vrm",
+]
 ARMS = [index for index, (start, _) in enumerate(readers.LIMBS) if start.endswith(("shoulder", "elbow"))]
 
 
@@ -37,7 +41,7 @@ def salsa(duetcap, studio, tmp_path_factory):
 def test_every_character_dances_the_salsa(duetcap, shared, salsa, tmp_path, character):
     take, dancer = salsa
     outputs = [tmp_path / f"dance.{extension}" for extension in ("bvh", "glb", "vrma")]
-    duetcap("export", take, "--fps", "30", "--avatar", shared / character, "-o", *outputs)
+    duetcap("export", take, "--fps", "30", "--avatar", shared / character, *(f"--output={path}" for path in outputs))
     for model in outputs[1:]:
         assert readers.node("validate", model) == []
 

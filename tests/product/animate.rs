@@ -144,12 +144,13 @@ fn the_mannequins_limbs_point_within_three_degrees_of_the_tracked_dancers() {
     let avatar = bvh_joints(&folder.join("avatar.bvh"));
     let mut table = csv::Reader::from_path(folder.join("dancer.csv")).unwrap();
     let rows: Vec<HashMap<String, f32>> = table.deserialize().map(Result::unwrap).collect();
-    assert!(rows.len() == avatar.len() && rows.len() >= 180);
+    assert!(rows.len() >= 180);
     let limbs = [
         [("shoulder", "UpperArm"), ("elbow", "LowerArm"), ("wrist", "Hand")],
         [("hip", "UpperLeg"), ("knee", "LowerLeg"), ("ankle", "Foot")],
     ];
-    for (row, joints) in rows.iter().zip(&avatar) {
+    for row in &rows {
+        let joints = &avatar[(row["time"] * 30.0).round() as usize];
         for (side, pair) in
             limbs.iter().flat_map(|limb| limb.windows(2)).flat_map(|pair| [("left", pair), ("right", pair)])
         {

@@ -16,6 +16,8 @@ const CHEST_SHARE: f32 = 0.6;
 const SHRUG: f32 = 0.35;
 /// Radians that it sinks as the arm goes from level to hanging.
 const SLUMP: f32 = 0.15;
+/// Radians that it comes forward with an arm held ahead. Twice that keeps a crossing arm out of the chest.
+const REACH: f32 = 0.3;
 
 /// Sets the turns from hips to collarbones. A trunk with no width or height keeps the last ones.
 pub fn orient(humanoid: &Humanoid, joints: &Joints, stance: &mut Stance) -> Option<()> {
@@ -47,11 +49,13 @@ pub fn orient(humanoid: &Humanoid, joints: &Joints, stance: &mut Stance) -> Opti
     let chest = stance.turns[Bone::UpperChest];
     let tilt = (chest.inverse() * shoulder_line).normalize().z;
     for (side, bone) in SHOULDERS.into_iter().enumerate() {
-        let arm = chest.inverse() * joints.span(Joint::LeftShoulder, Joint::LeftElbow, side);
-        let (raised, at_rest) =
-            (arm.z / arm.norm().max(TINY), humanoid.rest[ARMS[side].lower] - humanoid.rest[ARMS[side].upper]);
-        let lift = SHRUG * raised.max(0.0) + SLUMP * (raised.min(0.0) - at_rest.normalize().z);
-        stance.turns[bone] = chest * about(&y, -tilt - lift * ARMS[side].along.x);
+        let (limb, outward) = (&ARMS[side], ARMS[side].along.x);
+        let arm = joints.span(Joint::LeftShoulder, Joint::LeftElbow, side).try_normalize(TINY).unwrap_or_default();
+        let (arm, at_rest) =
+            (chest.inverse() * arm, (humanoid.rest[limb.lower] - humanoid.rest[limb.upper]).normalize());
+        let lift = SHRUG * arm.z.max(0.0) + SLUMP * (arm.z.min(0.0) - at_rest.z);
+        let reach = REACH * (-arm.y).max(0.0) * (1.0 - 2.0 * arm.x * outward).clamp(0.0, 2.0);
+        stance.turns[bone] = chest * about(&z, -reach * outward) * about(&y, -tilt - lift * outward);
     }
     Some(())
 }
