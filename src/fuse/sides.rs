@@ -21,8 +21,8 @@ const SURE: f64 = 4.0;
 const STREAK: f64 = 0.5;
 /// The weight of agreement with another camera, against agreement with the pose.
 const AGREEMENT: f64 = 0.7;
-/// Seconds over which votes are remembered.
-const MEMORY: f64 = 0.3;
+/// Seconds of views, summed over the cameras, for which votes are remembered.
+const MEMORY: f64 = 0.5;
 /// The mean vote, from −1 to 1, below which the pose is turned round.
 const OUTVOTED: f64 = -0.3;
 /// The weight of the way that the face and feet point, against the model's labels.
@@ -114,7 +114,7 @@ pub fn exchange(observation: &mut Observation, parts: [bool; 2]) {
 pub struct Ballot([f64; 2]);
 
 impl Ballot {
-    /// Counts a view that stands for some seconds. `facing` runs from −1 to 1 as the face and feet
+    /// Counts a view that comes some seconds after its camera's last. `facing` runs from −1 to 1 as the face and feet
     /// point behind or ahead of the pose. Returns whether to exchange the pose's arms and its legs.
     pub fn count(&mut self, view: &Match, facing: f64, seconds: f64) -> [bool; 2] {
         let share = 1.0 - (-seconds / MEMORY).exp();

@@ -116,11 +116,8 @@ impl Track {
         let (seconds, camera) = (observation.time - self.time, observation.camera);
         self.time = observation.time;
         self.belief.advance(seconds, context.settings.smoothing);
-        let exchanged = if context.settings.terms.sides {
-            self.choose_sides(&mut observation, seconds, &context)
-        } else {
-            [false; 2]
-        };
+        let exchanged =
+            if context.settings.terms.sides { self.choose_sides(&mut observation, &context) } else { [false; 2] };
 
         let expected = self.expect(&observation, &context);
         if self.shows_stranger(&observation, &expected) {
@@ -158,11 +155,12 @@ impl Track {
 
     /// Gives a view the sides that fit, and the pose the sides that the views vote for. Returns
     /// whether the view's arms and legs are exchanged.
-    fn choose_sides(&mut self, observation: &mut Observation, seconds: f64, context: &Context) -> [bool; 2] {
+    fn choose_sides(&mut self, observation: &mut Observation, context: &Context) -> [bool; 2] {
         let agreement = self
             .partner(observation.camera)
             .map(|other| sides::agreement(observation, other, &self.belief.velocities, &context.lengths.bones));
-        let streaks = self.witness(observation.camera).map_or([0.0; 2], |last| last.streaks);
+        let last = self.witness(observation.camera);
+        let (streaks, seconds) = last.map_or(([0.0; 2], 0.0), |last| (last.streaks, self.time - last.observation.time));
         let fit = Match::new(observation, &self.expect(observation, context), agreement, streaks);
         let mut exchanged = fit.exchanged;
 
