@@ -191,8 +191,8 @@ fn expose(camera: &mut Camera, milliseconds: Option<f64>) {
     };
     let accepted = match cfg!(target_os = "linux") {
         true => set(MODE, MANUAL) && set(TIME, (milliseconds * 10.0).round() as i64),
-        // Windows counts in powers of two of a second.
-        false => set(KnownCameraControl::Exposure, (milliseconds / 1000.0).log2().round() as i64),
+        // Windows counts in powers of two of a second, and nokhwa cannot set a time on macOS.
+        false => cfg!(windows) && set(KnownCameraControl::Exposure, (milliseconds / 1000.0).log2().round() as i64),
     };
     if !accepted {
         warn!("camera \"{}\" does not take an exposure of {milliseconds} ms", camera.info().human_name());

@@ -1,7 +1,7 @@
 //! `duetcap doctor`.
 
 use std::io::Write;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -10,14 +10,15 @@ use super::{demo, run};
 use crate::capture::{self, Feed, Source};
 use crate::config::Config;
 use crate::engine::Engine;
+use crate::formats::calibration;
 use crate::pose::{Estimator, Models};
 
 /// Frames that are read to measure a camera's rate or the model's speed.
 const FRAMES: usize = 20;
 /// The frames a second that a show needs from each camera.
 const SHOW_RATE: f64 = 30.0;
-/// Seconds that a camera gets to send its frames.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+/// How long a camera gets to send its frames.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Check cameras, permissions, ffmpeg, models, ports and speed, and say how to fix each fault
 #[derive(clap::Args)]
@@ -65,7 +66,7 @@ pub fn run(args: Args) -> Result<()> {
     let without_cameras = Config { cameras: Vec::new(), output: Default::default(), ..config.clone() };
     report.check("avatar", Engine::start(without_cameras).map(|engine| engine.avatar().name.clone()));
     if let Some(path) = &config.calibration {
-        report.check("cameras", crate::formats::calibration::read(path).map(|_| format!("{} loads", path.display())));
+        report.check("config", calibration::read(path).map(|_| format!("{} loads", path.display())));
     }
     cameras(&config, &mut report)?;
     ensure!(report.0 == 0, "{} of the checks failed", report.0);
@@ -113,7 +114,7 @@ fn cameras(config: &Config, report: &mut Report) -> Result<()> {
     if cameras.len() < 2 {
         report.note("camera", &format!("{} found; plug in two webcams, or give streams or files", cameras.len()));
     }
-    // Each thread keeps its camera open until its result is taken and the next is asked for.
+    // Each thread keeps its camera open until every result is in: its second send waits for that.
     let start = |settings: capture::Settings| {
         let (sender, result) = crossbeam_channel::bounded(0);
         let source = settings.source.clone();
