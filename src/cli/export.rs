@@ -16,8 +16,8 @@ use crate::take::{self, Cameras, Edit};
 pub struct Args {
     /// The take, from `run --record`.
     take: PathBuf,
-    /// A file to write: .bvh, .glb, .vrma, .vmd, .trc, .csv or .rrd; may be repeated.
-    #[arg(short, long, required_unless_present = "vmc", value_name = "OUT")]
+    /// Files to write: .bvh, .glb, .vrma, .vmd, .trc, .csv or .rrd.
+    #[arg(short, long, required_unless_present = "vmc", num_args = 1.., value_name = "OUT")]
     output: Vec<PathBuf>,
     /// Then play the take to this VMC receiver, at its own speed; may be repeated.
     #[arg(long, value_name = "HOST:PORT")]
