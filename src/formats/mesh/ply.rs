@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use ply_rs_bw::parser::Parser;
 use ply_rs_bw::ply::{DefaultElement, ElementDef, Encoding, PropertyType, ScalarType};
 
@@ -16,7 +16,13 @@ use crate::formats::texture::{self, Textures};
 pub fn parse(bytes: &[u8], path: &Path) -> Result<Mesh> {
     let mut rest = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     ensure!(rest.starts_with(b"ply"), "it is not a PLY file");
-    let header = Parser::<DefaultElement>::new().read_header(&mut rest).context("its header is broken")?;
+    let header = Parser::<DefaultElement>::new().read_header(&mut rest).map_err(|error| {
+        // The message's later lines are the library's parser state.
+        anyhow!(
+            "its header is broken: {}",
+            error.to_string().lines().take(2).map(str::trim).collect::<Vec<_>>().join(" ")
+        )
+    })?;
     let mut body = Body { rest, encoding: header.encoding };
     let (mut mesh, mut corner_uvs) = (Mesh::default(), Vec::new());
     for element in header.elements.values().filter(|element| !element.properties.is_empty()) {

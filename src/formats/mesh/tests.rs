@@ -113,6 +113,7 @@ fn errors_give_the_cause() {
         ("a.obj", "v 0 0\nv 1 1\nv 1 0\nl 1 2 3", "closed outline"),
         ("a.ply", &huge, "vertex 2 of 4000000000: the file is cut short"),
         ("a.stl", "solid a\nfacet normal 0 0 1\n", "cut short"),
+        ("a.ply", "ply\nformat ascii 1.0\nelement vertex many\n", "element vertex many"),
         ("a.fbx", "", "must be a .obj"),
     ] {
         let message = load(name, text).unwrap_err();

@@ -22,6 +22,8 @@ const THICKEST: f32 = 0.035;
 const MOST_RISE: f32 = 0.15;
 /// A hand's usual share of the arm, and how far the narrowest place may draw the wrist from there.
 const HAND: (f32, f32) = (0.27, 0.2);
+/// The least and the most that a hand's share can be.
+const HAND_RANGE: (f32, f32) = (0.15, 0.39);
 /// The upper arm's share of the way from shoulder to wrist.
 const UPPER_ARM: f32 = 0.51;
 
@@ -46,21 +48,16 @@ pub fn fit(half: &Half) -> Option<[Point3<f32>; 4]> {
     let centres: Vec<_> =
         [tip].into_iter().chain(free.iter().map(|section| section.centre)).chain([shoulder]).collect();
     let length = line::length(&[tip, line::along(&centres, line::length(&centres) / 2.0), shoulder]);
-    let radius = free.get(free.len() / 2)?.radius;
+    let middle = free.get(free.len() / 2)?;
     let raised = tip.z - shoulder.z > 0.5 * length;
-    if !(SHORTEST.0.max(SHORTEST.1 * radius)..LONGEST).contains(&length)
+    if !(SHORTEST.0.max(SHORTEST.1 * middle.radius)..LONGEST).contains(&length)
         || raised
         || !SHOULDER_HEIGHTS.contains(&shoulder.z)
     {
         return None;
     }
 
-    let near_arm = |cell: &&Point3<f32>| line::distance_to(&[tip, free[free.len() / 2].centre], cell) < 0.25 * length;
-    let hand: Vec<_> = half.cells.iter().filter(near_arm).copied().collect();
-    let from_usual = |distance: f32| (distance / length - HAND.0) / HAND.1;
-    let distances = half.steps(0.0, length).filter(|&distance| from_usual(distance).abs() < 0.6);
-    let hand_length =
-        least(distances, |&distance| spread(&hand, &tip, distance, half.grain).ln() + from_usual(distance).powi(2))?;
+    let hand_length = hand_length(half, &[tip, middle.centre], length)?;
     let along = half.steps(0.0, line::length(&centres)).map(|distance| line::along(&centres, distance));
     let wrist = least(along.clone(), |point| ((point - tip).norm() - hand_length).abs())?;
     let upper_share = |point: &Point3<f32>| (point - shoulder).norm() / line::length(&[shoulder, *point, wrist]);
@@ -99,6 +96,16 @@ fn armpit(half: &Half, route: &[Point3<f32>]) -> Option<Point3<f32>> {
         half.steps(0.0, arm.z).rev().map(|z| Point3::new(x, arm.y, z)).find(open)
     };
     least(half.steps(0.03, route[0].x).filter_map(under_arm), |point| point.x - 0.7 * point.z)
+}
+
+/// The distance from the fingertip to the wrist: the narrowest place near where a wrist usually is.
+/// `forearm` runs from the fingertip to the middle of an arm of this length.
+fn hand_length(half: &Half, forearm: &[Point3<f32>; 2], length: f32) -> Option<f32> {
+    let hand: Vec<_> =
+        half.cells.iter().filter(|cell| line::distance_to(forearm, cell) < length / 4.0).copied().collect();
+    let unusual = |distance: f32| ((distance / length - HAND.0) / HAND.1).powi(2);
+    let distances = half.steps(HAND_RANGE.0 * length, HAND_RANGE.1 * length);
+    least(distances, |&distance| spread(&hand, &forearm[0], distance, half.grain).ln() + unusual(distance))
 }
 
 /// How widely the cells at a distance from the fingertip are spread. Unlike a section, it takes in
