@@ -128,7 +128,8 @@ fn shoulder(half: &Half, free: &[Section], armpit: &Point3<f32>) -> Option<Point
     let x = armpit.x - half.grain / 2.0 + radius * hang.powi(4);
     let on_axis = inner.z + axis.z * (x - inner.x) / axis.x.min(-0.3);
     let lowest = (armpit.z + radius).max(inner.z);
-    let air = half.steps(lowest, 1.0).find(|&z| !half.contains(&Point3::new(x, inner.y, z)));
+    let open = |&z: &f32| !half.contains(&Point3::new(x, inner.y, z));
+    let air = half.steps(lowest, 1.0).skip_while(open).find(open);
     let under_skin = air.map_or(on_axis, |air| air - half.grain - radius);
     // A large head or a hood may stand where the shoulder's skin would.
     let rise = (under_skin - on_axis).min(THICKEST + MOST_RISE * hang.powi(3));

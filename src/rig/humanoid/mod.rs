@@ -102,14 +102,15 @@ fn fit_stance(halves: &[Half; 2]) -> Option<(Vec<Joint>, bool)> {
         // A shield or a staff may hide an arm's shape, but the arm must be there.
         [left, right] => [left.or(right).filter(|[_, elbow, ..]| halves.iter().all(|half| half.contains(elbow)))?; 2],
     };
-    let legs = [leg::fit(&halves[0], &arms[0][0])?, leg::fit(&halves[1], &arms[1][0])?];
+    let shoulder = arms[0][0].lerp(&arms[1][0], 0.5);
+    let legs = [leg::fit(&halves[0], &shoulder)?, leg::fit(&halves[1], &shoulder)?];
     let parted = legs[0].parted;
     let stands = parted || halves[0].width(legs[0].joints[2].z) > NARROWEST_HEM;
-    if !stands || (arms[0][0].y - legs[0].joints[2].y).abs() > LEAN {
+    if !stands || (shoulder.y - legs[0].joints[2].y).abs() > LEAN {
         return None;
     }
     let legs = reconcile(legs.map(|leg| leg.joints));
-    let [trunk @ .., top] = trunk(&halves[0], &legs[0][0].lerp(&legs[1][0], 0.5), &arms[0][0].lerp(&arms[1][0], 0.5))?;
+    let [trunk @ .., top] = trunk(&halves[0], &legs[0][0].lerp(&legs[1][0], 0.5), &shoulder)?;
 
     let (mut positions, mut tips) = (trunk.to_vec(), vec![top]);
     for (([shoulder, elbow, wrist, fingertip], [hip, knee, ankle, ball, toe]), side) in
