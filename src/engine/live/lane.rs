@@ -1,6 +1,5 @@
 //! One live camera: a capture thread that never gives up, and a worker that takes its newest frame.
 
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -178,7 +177,8 @@ impl Lane {
     /// The worker thread.
     pub fn work(&self, models: &Models, ceiling: Quality, sink: &dyn Sink) {
         let mut governor = Governor::new(ceiling);
-        while let Err(error) = guarded(|| self.solve_frames(models, &mut governor, sink)) {
+        while !self.is_stopping() {
+            let Err(error) = guarded(|| self.solve_frames(models, &mut governor, sink)) else { continue };
             let (mut health, cause) = (self.health.lock(), format!("{error:#}"));
             if health.quality.is_none() {
                 // The model has never loaded, and will not the next time.
@@ -198,19 +198,19 @@ impl Lane {
         }
     }
 
+    /// Solves frames until the lane is stopped or the governor changes the quality. Only one model
+    /// is kept at a time, so that a change adds no memory.
     fn solve_frames(&self, models: &Models, governor: &mut Governor, sink: &dyn Sink) -> Result<()> {
         let drill = std::env::var(PANIC_DRILL).ok().and_then(|frames| frames.parse::<u64>().ok());
-        let (mut estimators, mut seen_dropped) = (BTreeMap::new(), self.health.lock().dropped.total);
-        loop {
-            let quality = governor.quality;
-            let estimator = match estimators.entry(quality) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(Estimator::new(models, quality)?),
-            };
-            if self.health.lock().quality.replace(quality).is_some_and(|before| before != quality) {
-                info!("{} now runs at quality {quality:?}, to match the processor time it gets", self.settings.source);
-            }
-            let Some((frame, arrival)) = self.take_frame() else { return Ok(()) };
+        let quality = governor.quality;
+        let mut estimator = Estimator::new(models, quality)?;
+        if self.health.lock().quality.replace(quality).is_some_and(|before| before != quality) {
+            info!("{} now runs at quality {quality:?}, to match the processor time it gets", self.settings.source);
+        }
+        let mut seen_dropped = self.health.lock().dropped.total;
+        while governor.quality == quality
+            && let Some((frame, arrival)) = self.take_frame()
+        {
             let start = now();
             let view = estimator.estimate(self.index, &frame, sink.crop(self.index, frame.time))?;
             let busy = now() - start;
@@ -222,6 +222,7 @@ impl Lane {
             seen_dropped = health.dropped.total;
             assert!(drill != Some(health.solved.total), "{PANIC_DRILL} is set");
         }
+        Ok(())
     }
 
     /// Waits for a frame; none once the lane is stopped.
