@@ -128,15 +128,16 @@ impl Console {
         self.wait("the avatar to move", || self.get("/api/scene")["moves"] != before);
     }
 
-    /// Checks that the avatar keeps its pose while more poses are sent.
-    pub fn assert_still(&self) {
+    /// Waits until the avatar keeps its pose while more poses are sent. Its limbs settle first.
+    pub fn wait_for_rest(&self) {
         let poses = || self.get("/api/status")["poses"].as_u64().unwrap();
-        let place = || self.get("/api/scene")["moves"].take();
-        let (sent, before) = (poses(), place());
-        self.wait("more poses", || poses() > sent + 10);
-        let numbers = |moves: Value| serde_json::from_value::<Vec<Vec<f64>>>(moves).unwrap().concat();
-        let change = numbers(before).iter().zip(numbers(place())).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-        assert!(change < 0.05, "the avatar moved by {change}");
+        let place =
+            || serde_json::from_value::<Vec<Vec<f64>>>(self.get("/api/scene")["moves"].take()).unwrap().concat();
+        self.wait("the avatar to rest", || {
+            let (before, sent) = (place(), poses());
+            self.wait("more poses", || poses() > sent + 10);
+            before.iter().zip(place()).all(|(then, now)| (then - now).abs() < 0.01)
+        });
     }
 }
 

@@ -32,7 +32,7 @@ fn keyframes_pose_the_avatar_and_play() {
     console.wait("the arm to fall", || hand_rise(&console) < 0.0);
     console.wait("the loop to come round", || hand_rise(&console) > 0.0);
     console.call("POST /api/editor", json!({ "keyframes": arm_swing(), "time": 1 }));
-    console.assert_still();
+    console.wait_for_rest();
     assert!(hand_rise(&console) < -0.4);
 
     let unknown = json!({ "keyframes": { "key": [{ "time": 0, "rotations": { "tail": [0, 0, 1] } }] } });

@@ -26,7 +26,9 @@ fn a_show_is_set_up_run_saved_and_started_again() {
     metrics_follow_the_status(&console);
 
     console.call("POST /api/hold", Value::Null);
-    console.assert_still();
+    let held = console.get("/api/scene")["dancer"].take();
+    console.wait_for_rest();
+    assert_eq!(console.get("/api/scene")["dancer"], held);
     console.call("DELETE /api/hold", Value::Null);
     console.wait_for_movement();
 
