@@ -11,7 +11,6 @@ async function start() {
     url: `rerun+${location.origin}/proxy`,
     hide_welcome_screen: true,
     panel_state_overrides: { top: "Hidden" },
-    theme: "dark",
   });
   await viewer.start(document.querySelector("canvas"));
 }
