@@ -10,29 +10,29 @@ use super::limbs::{COUNT, HIP, Points, SHOULDER, SIZE, half, middle, mirror, plu
 use super::solver::{Solution, invert};
 
 /// Seconds in which a velocity that no view confirms fades to 1/e.
-const COAST: f64 = 0.5;
+const COAST: f64 = 0.83;
 /// Random changes of velocity at rest, in m/s per √s: of the whole body, of the chest or pelvis,
 /// and of a limb's root, middle and end.
-const BODY_NOISE: f64 = 0.55;
-const GIRDLE_NOISE: f64 = 0.33;
-const ROOT_NOISE: f64 = 0.39;
-const MIDDLE_NOISE: f64 = 1.8;
-const END_NOISE: f64 = 1.6;
+const BODY_NOISE: f64 = 0.81;
+const GIRDLE_NOISE: f64 = 0.4;
+const ROOT_NOISE: f64 = 0.4;
+const MIDDLE_NOISE: f64 = 1.5;
+const END_NOISE: f64 = 1.65;
 /// What each m/s of a part's own speed adds to those.
-const BODY_AGILITY: f64 = 0.32;
-const ROOT_AGILITY: f64 = 1.4;
-const LIMB_AGILITY: f64 = 0.28;
+const BODY_AGILITY: f64 = 0.18;
+const ROOT_AGILITY: f64 = 1.5;
+const LIMB_AGILITY: f64 = 0.12;
 /// What each m/s of a limb's recent corrections adds.
-const SURPRISE: f64 = 2.1;
+const SURPRISE: f64 = 2.3;
 /// A leg's changes against an arm's.
-const LEG_SCALE: f64 = 0.72;
+const LEG_SCALE: f64 = 0.75;
 /// The share of a joint's acceleration that the next joint takes on; a foot often stays behind.
-const ARM_INHERITS: f64 = 0.56;
-const LEG_INHERITS: f64 = 0.13;
+const ARM_INHERITS: f64 = 0.61;
+const LEG_INHERITS: f64 = 0.12;
 /// Corrections of velocity come in runs, because a push lasts. They are remembered for this many
 /// seconds, and this share of them is expected again.
-const KICK: f64 = 0.048;
-const KICK_GAIN: f64 = 0.49;
+const KICK: f64 = 0.043;
+const KICK_GAIN: f64 = 0.59;
 
 /// A Gaussian over the joints' positions and velocities.
 #[derive(Clone)]

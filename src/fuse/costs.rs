@@ -10,11 +10,11 @@ use super::solver::Cost;
 use crate::body::BoneLengths;
 
 /// The residual, in standard deviations, at which a landmark's weight has halved.
-const OUTLIER: f64 = 2.4;
+const OUTLIER: f64 = 1.9;
 /// How much the prediction's own variance excuses a residual.
-const EXCUSE: f64 = 6.4;
+const EXCUSE: f64 = 3.3;
 /// The share of a camera's recent bias that is expected again.
-const BIAS_GAIN: f64 = 0.47;
+const BIAS_GAIN: f64 = 0.44;
 /// The weight that a landmark loses along its limb, where the model has no edge to go by: an elbow
 /// or knee, and a wrist or ankle.
 const MIDDLE_SLIP_GAIN: f64 = 0.73;
@@ -22,7 +22,7 @@ const END_SLIP_GAIN: f64 = 0.52;
 /// How many times worse a landmark outside the picture is.
 const GUESS_ERROR: f64 = 4.0;
 /// The error in metres of the model's own depth along a limb's bone and across the torso.
-const LIMB_DEPTH_ERROR: f64 = 0.15;
+const LIMB_DEPTH_ERROR: f64 = 0.13;
 const TORSO_DEPTH_ERROR: f64 = 0.1;
 /// The share of that depth that is believed, since the model overstates it.
 const DEPTH_GAIN: f64 = 0.6;

@@ -7,21 +7,21 @@ use super::belief::Belief;
 use super::limbs::{Points, plus};
 
 /// Seconds in which a correction is released, and the share of it that is held back.
-const QUICK: f64 = 0.073;
-const QUICK_GAIN: f64 = 0.88;
+const QUICK: f64 = 0.079;
+const QUICK_GAIN: f64 = 0.94;
 /// Seconds for which corrections are expected to go on, and the share that is run ahead by.
-const SLOW: f64 = 0.29;
-const SLOW_GAIN: f64 = 0.28;
+const SLOW: f64 = 0.33;
+const SLOW_GAIN: f64 = 0.29;
 /// The most metres by which those two move a joint.
-const MOST_HIDDEN: f64 = 0.14;
+const MOST_HIDDEN: f64 = 0.38;
 /// Seconds of its velocity by which a joint leads, and more seconds for a fast one, whose blurred
 /// image the model marks late.
-const LEAD: f64 = 0.0015;
-const FAST_LEAD: f64 = 0.003;
+const LEAD: f64 = -0.001;
+const FAST_LEAD: f64 = 0.0045;
 /// The speed in m/s at which a joint is half way to being fast.
-const FAST: f64 = 1.5;
+const FAST: f64 = 0.5;
 /// Seconds of its velocity's recent corrections by which a joint leads.
-const KICK_LEAD: f64 = 0.011;
+const KICK_LEAD: f64 = 0.015;
 
 /// Two fading sums of the filter's corrections.
 #[derive(Clone, Default)]

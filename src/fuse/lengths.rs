@@ -11,8 +11,7 @@ use crate::body::{BoneLengths, Dancer};
 pub const MEASURING_TIME: f64 = 2.5;
 /// How much of a measured length's departure from the usual proportion is believed. The rest is
 /// the model's bias in the poses that happened to be seen.
-const TRUST: f64 = 0.6;
-const TORSO_TRUST: f64 = 0.8;
+const TRUST: f64 = 0.5;
 /// How far the body's measured size may be from the stated height before the measurement wins.
 const HEIGHT_TOLERANCE: f64 = 0.06;
 /// The error in metres that even a good measurement has.
@@ -141,7 +140,7 @@ impl Lengths {
         self.height = self.dancer.height.unwrap_or(measured).max(measured - tolerance).min(measured + tolerance);
         self.bones = named(std::array::from_fn(|index| {
             let departure = ratios[index].map_or(1.0, |ratio| ratio / self.height);
-            usual[index] * self.height * departure.powf(if index < 4 { TRUST } else { TORSO_TRUST })
+            usual[index] * self.height * departure.powf(TRUST)
         }));
     }
 }

@@ -21,9 +21,8 @@ const PIECE: f64 = 20.0;
 const MARGIN: f64 = 3.0;
 /// The most seconds of being seen that the bones are measured over.
 const MEASURING_TIME: f64 = 120.0;
-const PASSES: f64 = 3.0;
-/// How much smoother than the live pose this one is. It has no lag to pay with.
-const CALM: f64 = 1.0;
+/// A fourth pass changes nothing that can be measured.
+const PASSES: usize = 3;
 
 /// The smoothed pose at the time of one view.
 #[derive(Clone)]
@@ -47,7 +46,6 @@ pub fn smooth(
         views.iter().filter_map(|view| Some((cameras.get(view.camera)?.engine_time(view.time), view))).collect();
     views.sort_by(|a, b| a.0.total_cmp(&b.0));
     let lengths = measure(cameras, dancer, settings, views.iter().map(|(_, view)| *view));
-    let settings = &Settings { smoothing: settings.smoothing * CALM, ..*settings };
 
     let mut skeletons = Vec::with_capacity(times.len());
     let mut last: Option<Knot> = None;
@@ -56,7 +54,7 @@ pub fn smooth(
             .map(|limit| views.partition_point(|(time, _)| *time < limit));
         let observe = |(_, view): &(f64, &View)| Observation::new(view, &cameras[view.camera], &settings.terms);
         let observations: Vec<_> = views[from..to].iter().filter_map(observe).collect();
-        let knots = (0..PASSES as usize).fold(Vec::new(), |guide, _| pass(&observations, &guide, &lengths, settings));
+        let knots = (0..PASSES).fold(Vec::new(), |guide, _| pass(&observations, &guide, &lengths, settings));
         skeletons.extend(piece.iter().map(|&time| {
             let mut knot = at(&knots, time).or_else(|| last.clone().map(|last| last.held(time)))?;
             // The feet are planted on the final motion, in one run through all the pieces.

@@ -6,7 +6,7 @@ use super::belief::Belief;
 use super::easing::Easing;
 use super::figure::Figure;
 use super::lengths::Lengths;
-use super::limbs::{COUNT, Points, bones, median, plus};
+use super::limbs::{ANKLE, COUNT, Points, SIDES, bones, median, plus};
 use super::observation::{Expectation, Observation};
 use super::sides::{self, Ballot, Match};
 use super::solver::{self, Cost};
@@ -22,7 +22,7 @@ const STRANGER: f64 = 0.3;
 /// The same for a view's pose apart from its place.
 const STRANGE_POSE: f64 = 0.1;
 /// The standard deviation in metres of a smoothed pose that guides a later pass.
-const GUIDE_ERROR: f64 = 0.01;
+const GUIDE_ERROR: f64 = 0.02;
 
 /// Everything known of the dancer at the time of the last view.
 #[derive(Clone)]
@@ -126,7 +126,7 @@ impl Track {
         for joint in (0..COUNT).filter(|&joint| observation.ray(joint).in_picture) {
             self.seen[joint] = self.time;
         }
-        let moved = self.solve(&observation, &expected, context.lengths)?;
+        let moved = self.solve(&observation, &expected, &context)?;
         // A camera that has just joined corrects a guess, which is no noise to be eased in.
         self.easing.add(&if self.witness(camera).is_some() { moved } else { Points::default() }, seconds);
 
@@ -190,17 +190,26 @@ impl Track {
     }
 
     /// Corrects the belief by a view, and returns how the joints moved.
-    fn solve(&mut self, observation: &Observation, expected: &Expectation, lengths: &Lengths) -> Option<Points> {
+    fn solve(&mut self, observation: &Observation, expected: &Expectation, context: &Context) -> Option<Points> {
+        let lengths = &context.lengths.bones;
         let information = solver::invert(&self.belief.positions)?;
         let mut cost = Cost::new(&expected.points, &self.belief.points, &information);
-        let bias = self.witness(observation.camera).map(|last| last.bias).unwrap_or_default();
+        // A bias learnt from the past alone would delay a smoothed pose.
+        let bias = self
+            .witness(observation.camera)
+            .filter(|_| context.guide.is_none())
+            .map(|last| last.bias)
+            .unwrap_or_default();
         costs::rays(&mut cost, observation, expected, &bias);
         if observation.has_depth {
-            costs::depths(&mut cost, observation, &lengths.bones);
+            costs::depths(&mut cost, observation, lengths);
         }
-        costs::torso(&mut cost, &lengths.bones);
-        costs::limits(&mut cost, &lengths.bones, self.figure.extremities.feet());
-        costs::rest(&mut cost, &lengths.bones, self.seen.map(|seen| self.time - seen));
-        Some(self.belief.correct(&information, cost.minimise(&bones(&lengths.bones))?))
+        if self.partner(observation.camera).is_none() && context.settings.plant_feet {
+            self.figure.contacts.iter().zip(SIDES).for_each(|(contact, side)| contact.pin(&mut cost, ANKLE + side));
+        }
+        costs::torso(&mut cost, lengths);
+        costs::limits(&mut cost, lengths, self.figure.extremities.feet());
+        costs::rest(&mut cost, lengths, self.seen.map(|seen| self.time - seen));
+        Some(self.belief.correct(&information, cost.minimise(&bones(lengths))?))
     }
 }

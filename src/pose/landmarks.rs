@@ -87,7 +87,7 @@ fn fill_midpoints(keypoints: &mut PerJoint<Keypoint>) {
 /// Moves a regressed point to the hottest place near it on its heat map. Returns the point, the
 /// peak and the spread, in the input's pixels.
 ///
-/// Cells count by the fourth power of their heat: the map's skirts lean towards other limbs, so
+/// Cells count by the third power of their heat: the map's skirts lean towards other limbs, so
 /// its summit is nearer to the joint than its centre of mass is.
 fn refine(point: Vector2<f32>, heat: &[f32; HEAT_SIDE * HEAT_SIDE]) -> (Vector2<f32>, f32, f32) {
     const CELL: f32 = (SIDE / HEAT_SIDE) as f32;
@@ -100,7 +100,7 @@ fn refine(point: Vector2<f32>, heat: &[f32; HEAT_SIDE * HEAT_SIDE]) -> (Vector2<
         let cell = (coordinate / CELL).round() as i32;
         cell.saturating_sub(REACH).max(0)..=cell.saturating_add(REACH).min(HEAT_SIDE as i32 - 1)
     };
-    // Weighted sums of x, y, x² + y² and 1, by the second and by the fourth power of the heat.
+    // Weighted sums of x, y, x² + y² and 1, by the second and by the third power of the heat.
     let (mut broad, mut sharp, mut peak) = (Vector4::zeros(), Vector4::zeros(), 0.0_f32);
     for row in around(point.y) {
         for column in around(point.x) {
@@ -110,7 +110,7 @@ fn refine(point: Vector2<f32>, heat: &[f32; HEAT_SIDE * HEAT_SIDE]) -> (Vector2<
                 let nearness = (-0.5 * offset.norm_squared() / (NEAR * NEAR)).exp();
                 let moments = Vector4::new(offset.x, offset.y, offset.norm_squared(), 1.0) * nearness * value.powi(2);
                 broad += moments;
-                sharp += moments * value.powi(2);
+                sharp += moments * value;
                 peak = peak.max(value);
             }
         }
