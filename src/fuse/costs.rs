@@ -14,7 +14,7 @@ const OUTLIER: f64 = 1.9;
 /// How much the prediction's own variance excuses a residual.
 const EXCUSE: f64 = 3.3;
 /// The share of a camera's recent bias that is expected again.
-const BIAS_GAIN: f64 = 0.44;
+const BIAS_GAIN: f64 = 0.38;
 /// The weight that a landmark loses along its limb, where the model has no edge to go by: an elbow
 /// or knee, and a wrist or ankle.
 const MIDDLE_SLIP_GAIN: f64 = 0.73;

@@ -7,7 +7,7 @@ use crate::camera::Camera;
 use crate::view::Crop;
 
 /// The crop's width as a share of the dancer's height.
-const WIDTH: f64 = 1.15;
+const WIDTH: f64 = 1.1;
 /// Metres of the world's up added to the spine, which has no direction when it points at the lens.
 const UPRIGHT: f64 = 0.1;
 

@@ -14,12 +14,10 @@ const SLOW: f64 = 0.33;
 const SLOW_GAIN: f64 = 0.29;
 /// The most metres by which those two move a joint.
 const MOST_HIDDEN: f64 = 0.38;
-/// Seconds of its velocity by which a joint leads, and more seconds for a fast one, whose blurred
-/// image the model marks late.
-const LEAD: f64 = -0.001;
-const FAST_LEAD: f64 = 0.0045;
+/// Seconds of its velocity by which a fast joint leads, since the model marks a blurred limb late.
+const FAST_LEAD: f64 = 0.0038;
 /// The speed in m/s at which a joint is half way to being fast.
-const FAST: f64 = 0.5;
+const FAST: f64 = 0.8;
 /// Seconds of its velocity's recent corrections by which a joint leads.
 const KICK_LEAD: f64 = 0.015;
 
@@ -44,7 +42,7 @@ impl Easing {
         std::array::from_fn(|joint| {
             let (velocity, hidden) = (belief.velocities[joint], self.quick[joint] * quick - self.slow[joint] * slow);
             let fast = velocity.norm_squared() / (velocity.norm_squared() + FAST * FAST);
-            let lead = velocity * (LEAD + FAST_LEAD * fast) + belief.kicks[joint] * KICK_LEAD;
+            let lead = velocity * FAST_LEAD * fast + belief.kicks[joint] * KICK_LEAD;
             ahead[joint] + lead - hidden / (1.0 + hidden.norm() / MOST_HIDDEN)
         })
     }

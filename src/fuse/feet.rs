@@ -11,7 +11,7 @@ use super::solver::Cost;
 use crate::body::{BoneLengths, Joint, PerJoint};
 
 /// The tether's length in metres on a planted foot.
-const TETHER: f64 = 0.028;
+const TETHER: f64 = 0.035;
 /// Speeds in m/s up to which a foot is fully planted, and from which it is free.
 const STILL: f64 = 0.2;
 const MOVING: f64 = 1.0;

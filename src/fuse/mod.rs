@@ -177,7 +177,7 @@ impl Fuser {
         // Until a second camera has placed the dancer, the distance from the first is a guess.
         let blind = track.record(camera).map_or(time - track.start + TURN, |last| time - last.observation.time);
         let predicted = ((blind / TURN) as u64).is_multiple_of(2);
-        crop::around(&track.points(time), lengths.height, calibrated).filter(|_| predicted)
+        crop::around(&track.likeliest(time), lengths.height, calibrated).filter(|_| predicted)
     }
 
     fn lengths(&self) -> &Lengths {

@@ -119,9 +119,11 @@ impl<'a> Linearised<'a> {
     fn new(inverse: &DMatrix<f64>, bones: &'a [Link; BONES], points: &Points) -> Self {
         let axes = bones.map(|bone| direction(bone.span(points)));
         let mut response = DMatrix::zeros(SIZE, BONES);
-        for ((mut column, bone), axis) in response.column_iter_mut().zip(bones).zip(axes) {
-            let joint = |index: usize| inverse.fixed_view::<SIZE, 3>(0, 3 * index);
-            column.copy_from(&((joint(bone.to) - joint(bone.from)) * axis));
+        let joints = inverse.as_slice().as_chunks::<SIZE>().0.as_chunks::<3>().0;
+        for ((column, bone), axis) in response.as_mut_slice().as_chunks_mut::<SIZE>().0.iter_mut().zip(bones).zip(axes)
+        {
+            let (to, from) = (&joints[bone.to], &joints[bone.from]);
+            *column = std::array::from_fn(|row| (0..3).map(|k| (to[k][row] - from[k][row]) * axis[k]).sum());
         }
         let schur = SMatrix::from_fn(|row, column| {
             let joint = |index: usize| response.fixed_view::<3, 1>(3 * index, column);
@@ -150,24 +152,30 @@ pub fn project(mut points: Points, bones: &[Link]) -> Points {
 
 /// The inverse of a symmetric matrix over the joints; none unless it is positive definite.
 ///
-/// This is Gauss–Jordan elimination a joint at a time, which at this size takes a quarter of the
-/// time of an inverse through a general Cholesky factor.
+/// This is Gauss–Jordan elimination a joint at a time, on the lower triangle alone. At this size it
+/// is several times faster than an inverse through a general Cholesky factor.
 pub fn invert(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let mut result = matrix.clone();
+    let columns = result.as_mut_slice().as_chunks_mut::<SIZE>().0;
     for start in (0..SIZE).step_by(3) {
-        let pivot = result.fixed_view::<3, 3>(start, start).into_owned().cholesky()?.inverse();
-        let panel = result.fixed_view::<SIZE, 3>(0, start).into_owned();
-        let scaled = panel * pivot;
-        let [first, second, third] = &panel.data.0;
-        for (index, column) in result.as_mut_slice().as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
-            let factors = scaled.row(index).into_owned();
-            for row in 0..SIZE {
-                column[row] -= first[row] * factors[0] + second[row] * factors[1] + third[row] * factors[2];
+        let entry = |row: usize, column: usize| columns[row.min(column)][row.max(column)];
+        let panel: [[f64; SIZE]; 3] = std::array::from_fn(|axis| std::array::from_fn(|row| entry(row, start + axis)));
+        let block = Matrix3::from_fn(|row, axis| panel[axis][start + row]);
+        // Sylvester's criterion.
+        let positive = block.m11 > 0.0 && block.m11 * block.m22 > block.m12 * block.m12 && block.determinant() > 0.0;
+        let pivot = block.try_inverse().filter(|_| positive)?;
+        let scaled: [Vector3<f64>; SIZE] =
+            std::array::from_fn(|row| pivot * Vector3::from_fn(|axis, _| panel[axis][row]));
+        for (index, (column, factors)) in columns.iter_mut().zip(&scaled).enumerate() {
+            for row in index & !3..SIZE {
+                column[row] -= panel[0][row] * factors.x + panel[1][row] * factors.y + panel[2][row] * factors.z;
             }
             column[start..start + 3].copy_from_slice(factors.as_slice());
         }
-        result.fixed_view_mut::<SIZE, 3>(0, start).copy_from(&scaled);
-        result.fixed_view_mut::<3, 3>(start, start).copy_from(&-pivot);
+        for (axis, column) in columns[start..start + 3].iter_mut().enumerate() {
+            *column = scaled.map(|factors| factors[axis]);
+            column[start..start + 3].copy_from_slice((-pivot.column(axis)).as_slice());
+        }
     }
     result.fill_upper_triangle_with_lower_triangle();
     Some(-result)

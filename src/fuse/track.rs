@@ -82,9 +82,18 @@ impl Track {
 
     /// The joints' positions to show at a time. A lost dancer's pose comes to rest.
     pub fn points(&self, time: f64) -> Points {
-        /// Seconds for which a movement is carried on at most.
-        const CARRY: f64 = 0.1;
-        self.easing.show(&self.belief, CARRY * ((time - self.time).max(0.0) / CARRY).tanh())
+        self.easing.show(&self.belief, self.carried(time))
+    }
+
+    /// The joints' likeliest positions at a time, which are less steady than those shown.
+    pub fn likeliest(&self, time: f64) -> Points {
+        self.belief.ahead(self.carried(time))
+    }
+
+    /// The seconds for which the last movement is carried on to a time.
+    fn carried(&self, time: f64) -> f64 {
+        const MOST: f64 = 0.1;
+        MOST * ((time - self.time).max(0.0) / MOST).tanh()
     }
 
     fn seeing(&self, time: f64) -> impl DoubleEndedIterator<Item = &Witness> {
