@@ -197,6 +197,7 @@ fn coast(seconds: f64) -> (f64, f64) {
 }
 
 #[cfg(test)]
+#[expect(clippy::toplevel_ref_arg, reason = "nalgebra's `stack!` expands to it")]
 mod tests {
     use super::*;
     use crate::fuse::tests::{random_covariance, random_points};

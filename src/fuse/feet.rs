@@ -4,10 +4,9 @@
 //! cameras put it. The tether shortens to nothing as the foot rises or speeds up, so there is no
 //! jump at either end of a step. Nothing pulls a foot down, so a jump stays a jump.
 
-use nalgebra::{Matrix3, Point3, Rotation3, Unit, Vector2, Vector3};
+use nalgebra::{Point3, Rotation3, Unit, Vector2, Vector3};
 
 use super::limbs::{ANKLE, HIP, KNEE, Points, SIDES, direction, ramp};
-use super::solver::Cost;
 use crate::body::{BoneLengths, Joint, PerJoint};
 
 /// The tether's length in metres on a planted foot.
@@ -22,8 +21,6 @@ const HIGH: f64 = 0.14;
 const CREEP: f64 = 0.015;
 /// Seconds over which a foot's velocity is averaged.
 const AVERAGING: f64 = 0.05;
-/// How far, in metres, a pinned ankle may stray.
-const PIN_GIVE: f64 = 0.04;
 /// The lowest that an ankle gets, as a share of the body's height.
 const ANKLE_HEIGHT: f64 = 0.025;
 /// A foot further under the floor than this, in metres, shows that the floor is somewhere else.
@@ -42,13 +39,6 @@ pub struct Contact {
 impl Contact {
     pub fn is_planted(&self) -> bool {
         self.grip > 0.8
-    }
-
-    /// Holds a planted ankle in the solve itself. With one camera, nothing else tells a step
-    /// towards it from a change of pose.
-    pub fn pin(&self, cost: &mut Cost, ankle: usize) {
-        let weight = Matrix3::from_diagonal(&Vector3::new(1.0, 1.0, 0.0)) * (self.grip * self.grip / PIN_GIVE).powi(2);
-        cost.pull(ankle, self.anchor.push(0.0), weight);
     }
 
     /// Follows an ankle for some seconds.

@@ -6,7 +6,7 @@ use super::belief::Belief;
 use super::easing::Easing;
 use super::figure::Figure;
 use super::lengths::Lengths;
-use super::limbs::{ANKLE, COUNT, Points, SIDES, bones, median, plus};
+use super::limbs::{COUNT, Points, bones, median, plus};
 use super::observation::{Expectation, Observation};
 use super::sides::{self, Ballot, Match};
 use super::solver::{self, Cost};
@@ -212,9 +212,6 @@ impl Track {
         costs::rays(&mut cost, observation, expected, &bias);
         if observation.has_depth {
             costs::depths(&mut cost, observation, lengths);
-        }
-        if self.partner(observation.camera).is_none() && context.settings.plant_feet {
-            self.figure.contacts.iter().zip(SIDES).for_each(|(contact, side)| contact.pin(&mut cost, ANKLE + side));
         }
         costs::torso(&mut cost, lengths);
         costs::limits(&mut cost, lengths, self.figure.extremities.feet());

@@ -53,9 +53,11 @@ impl Network {
         let plain = |error: ort::Error<_>| anyhow!("{error}");
         let mut builder = Session::builder(environment)?
             .with_intra_threads(threads)
-            .and_then(|builder| builder.with_intra_op_spinning(false))
+            .map_err(plain)?
+            .with_intra_op_spinning(false)
             // A pattern is allocated at the second run, which for the detector may be hours into a show.
-            .and_then(|builder| builder.with_memory_pattern(side != super::detector::SIDE))
+            .map_err(plain)?
+            .with_memory_pattern(side != super::detector::SIDE)
             .map_err(plain)?;
         let accelerator = match provider {
             Provider::Cpu => None,
