@@ -147,10 +147,10 @@ class Show:
         children = [child for text in map(read_or_nothing, lists) for child in text.split()]
         return [int(child) for child in children if read_or_nothing(Path(f"/proc/{child}/comm")) == "ffmpeg\n"]
 
-    def megabytes(self) -> float:
-        """The proportional set size of the program and its decoders."""
+    def megabytes(self, kind: str) -> float:
+        """Memory of the program and its decoders: "Rss" for all that is resident, "Anonymous" for the allocated."""
         texts = [read_or_nothing(Path(f"/proc/{pid}/smaps_rollup")) for pid in (self.process.pid, *self.decoders())]
-        return sum(int(size) for text in texts for size in re.findall(r"\nPss: +(\d+)", text)) * 1024 / 1e6
+        return sum(int(size) for text in texts for size in re.findall(rf"\n{kind}: +(\d+)", text)) * 1024 / 1e6
 
     def stop(self) -> float:
         """Ends the show, and returns the seconds that took."""

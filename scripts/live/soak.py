@@ -84,15 +84,17 @@ def seconds_to_return(show: harness.Show) -> float:
 def soak(show: harness.Show, feeds: list[harness.Camera], periods: int, seconds: float) -> dict[str, float]:
     show.open_browser()
     start, returns = time.time(), []
-    memory: list[list[float]] = []
+    resident: list[float] = []
+    allocated: list[list[float]] = []
 
     def wait_until(period: float) -> None:
         while time.time() < start + period * seconds:
-            memory[-1].append(show.megabytes())
+            resident.append(show.megabytes("Rss"))
+            allocated[-1].append(show.megabytes("Anonymous"))
             time.sleep(min(1, seconds / 60))
 
     for period, name in zip(range(periods), itertools.cycle(FAULTS)):
-        memory.append([])
+        allocated.append([])
         first = max(0, len(show.vmc.frames) - 1)
         wait_until(period + FAULT_SHARE)
         with fault(name, show, feeds, period):
@@ -101,13 +103,13 @@ def soak(show: harness.Show, feeds: list[harness.Camera], periods: int, seconds:
         wait_until(period + 1)
         fits = [round(camera["fit"] or -1, 1) for camera in show.status()["cameras"]]
         line = f"{period + 1:3} {name:15} gap {longest_gap_ms(show, first):3.0f} ms, back in {returns[-1]:.2f} s"
-        print(f"{line}, {max(memory[-1]):.0f} MB, fit {fits} px", flush=True)
-    typical = [statistics.median(samples) for samples in memory]
+        print(f"{line}, {max(allocated[-1]):.0f} MB allocated, fit {fits} px", flush=True)
+    typical = [statistics.median(samples) for samples in allocated]
     settled = max(typical[:SETTLING_PERIODS])
     return {
         "longest_gap_ms": longest_gap_ms(show, 0),
         "slowest_return_s": max(returns),
-        "peak_mb": max(map(max, memory)),
+        "peak_mb": max(resident),
         "growth_pct": 100 * (statistics.median(typical[-SETTLING_PERIODS:]) / settled - 1),
     }
 
