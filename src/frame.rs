@@ -61,6 +61,7 @@ pub struct Plane {
 
 impl Plane {
     /// Index of the sample that covers a pixel.
+    #[inline]
     pub fn index(&self, x: usize, y: usize) -> usize {
         self.start + (x >> self.shift[0]) * self.step + (y >> self.shift[1]) * self.stride
     }
@@ -68,6 +69,7 @@ impl Plane {
 
 impl Layout {
     /// The three channels of an image of this width and height.
+    #[inline(always)]
     pub fn planes(self, size: [u32; 2]) -> [Plane; 3] {
         let [width, height] = size.map(|side| side as usize);
         let (half, luma) = (width.div_ceil(2), width * height);

@@ -2,7 +2,7 @@
 
 use nalgebra::{Matrix2, Point2, Vector2};
 
-use crate::frame::{Frame, Plane};
+use crate::frame::{Frame, Layout, Plane};
 use crate::view::Crop;
 
 /// Maps a network's square input onto a frame.
@@ -36,22 +36,27 @@ impl Grid {
     /// Fills three planes, red, green and blue, with values from `black` to 1. Outside the frame is black.
     pub fn sample(&self, frame: &Frame, black: f32, planes: &mut [f32]) {
         let gain = (1.0 - black) / 255.0;
+        let fine = gain / (1 << FRACTION) as f32;
         let matrix =
-            frame.colour.rgb_from_channels().map(|[a, b, c, d]| [a * gain, b * gain, c * gain, d * gain + black]);
-        let layout = frame.layout.planes(frame.size);
-        let mut channels = vec![0.0; 3 * self.side];
+            frame.colour.rgb_from_channels().map(|[a, b, c, d]| [a * fine, b * fine, c * fine, d * gain + black]);
+        let mut channels = [(); 3].map(|()| vec![0; self.side]);
         for row in 0..self.side {
             let line = Line::new(self, row, frame.size);
-            for (plane, values) in layout.iter().zip(channels.chunks_exact_mut(self.side)) {
-                line.read(plane, &frame.bytes, &mut values[line.inside.clone()]);
+            let [a, b, c] = channels.each_mut().map(|channel| &mut channel[line.inside.clone()]);
+            // A call for each layout, so that its steps are constants in the loops.
+            match frame.layout {
+                Layout::I420 => line.read(frame, Layout::I420, [a, b, c]),
+                Layout::Nv12 => line.read(frame, Layout::Nv12, [a, b, c]),
+                Layout::Yuyv => line.read(frame, Layout::Yuyv, [a, b, c]),
+                Layout::Interleaved => line.read(frame, Layout::Interleaved, [a, b, c]),
             }
-            let [a, b, c] = [0, 1, 2].map(|channel| &channels[channel * self.side..][line.inside.clone()]);
             for (plane, factors) in planes.chunks_exact_mut(self.side * self.side).zip(matrix) {
                 let values = &mut plane[row * self.side..][..self.side];
                 values[..line.inside.start].fill(black);
                 values[line.inside.end..].fill(black);
-                for (((value, a), b), c) in values[line.inside.clone()].iter_mut().zip(a).zip(b).zip(c) {
-                    *value = (factors[0] * a + factors[1] * b + factors[2] * c + factors[3]).max(black).min(1.0);
+                for (((value, &a), &b), &c) in values[line.inside.clone()].iter_mut().zip(&*a).zip(&*b).zip(&*c) {
+                    let mixed = factors[0] * a as f32 + factors[1] * b as f32 + factors[2] * c as f32 + factors[3];
+                    *value = mixed.clamp(black, 1.0);
                 }
             }
         }
@@ -83,20 +88,17 @@ impl Line {
         Self { inside: first..end, start: at(first), step }
     }
 
-    /// Interpolates a full-size plane. A halved one is near the input's size, so its nearest sample serves.
-    fn read(&self, plane: &Plane, bytes: &[u8], values: &mut [f32]) {
+    /// Reads the three channels in fixed point. Full-size planes are interpolated. Halved ones are
+    /// near the input's size, so their nearest samples serve.
+    #[inline(always)]
+    fn read(&self, frame: &Frame, layout: Layout, [first, second, third]: [&mut [i32]; 3]) {
+        let (planes, bytes) = (layout.planes(frame.size), frame.bytes.as_slice());
         let [mut x, mut y] = self.start;
-        let halved = plane.shift != [0, 0];
-        for value in values {
-            *value = if halved {
-                let [x, y] = [x, y].map(|coordinate| ((coordinate + (1 << (FRACTION - 1))) >> FRACTION) as usize);
-                f32::from(bytes[plane.index(x, y)])
-            } else {
-                let top = plane.start + (x >> FRACTION) as usize * plane.step + (y >> FRACTION) as usize * plane.stride;
-                let [across, down] = [x, y].map(|coordinate| (coordinate >> (FRACTION - 8)) as i32 & 255);
-                let mix = |from: i32, to: i32, share: i32| (from << 8) + (to - from) * share;
-                let row = |left: usize| mix(bytes[left].into(), bytes[left + plane.step].into(), across);
-                mix(row(top), row(top + plane.stride), down) as f32 / 65536.0
+        for ((first, second), third) in first.iter_mut().zip(second).zip(third) {
+            *first = interpolated(bytes, &planes[0], x, y);
+            (*second, *third) = match layout {
+                Layout::Interleaved => (interpolated(bytes, &planes[1], x, y), interpolated(bytes, &planes[2], x, y)),
+                _ => (nearest(bytes, &planes[1], x, y), nearest(bytes, &planes[2], x, y)),
             };
             x += self.step[0];
             y += self.step[1];
@@ -104,10 +106,26 @@ impl Line {
     }
 }
 
+#[inline(always)]
+fn interpolated(bytes: &[u8], plane: &Plane, x: i64, y: i64) -> i32 {
+    let top = plane.index((x >> FRACTION) as usize, (y >> FRACTION) as usize);
+    let (across, down) = (u32::from((x >> (FRACTION - 8)) as u8), u32::from((y >> (FRACTION - 8)) as u8));
+    // Both columns at once, in the halves of one number.
+    let pair = |left: usize| u32::from(bytes[left]) | u32::from(bytes[left + plane.step]) << 16;
+    let columns = pair(top) * (256 - down) + pair(top + plane.stride) * down;
+    ((columns & 0xffff) * (256 - across) + (columns >> 16) * across) as i32
+}
+
+#[inline(always)]
+fn nearest(bytes: &[u8], plane: &Plane, x: i64, y: i64) -> i32 {
+    let round = |coordinate: i64| ((coordinate + (1 << (FRACTION - 1))) >> FRACTION) as usize;
+    i32::from(bytes[plane.index(round(x), round(y))]) << FRACTION
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::frame::{Colour, Layout};
+    use crate::frame::Colour;
 
     /// A frame whose first channel is its x coordinate, and whose other two are neutral.
     fn ramp(layout: Layout) -> Frame {
