@@ -10,29 +10,29 @@ use super::limbs::{COUNT, HIP, Points, SHOULDER, SIZE, half, middle, mirror, plu
 use super::solver::{Solution, invert};
 
 /// Seconds in which a velocity that no view confirms fades to 1/e.
-const COAST: f64 = 0.83;
+const COAST: f64 = 0.82;
 /// Random changes of velocity at rest, in m/s per √s: of the whole body, of the chest or pelvis,
 /// and of a limb's root, middle and end.
-const BODY_NOISE: f64 = 0.81;
-const GIRDLE_NOISE: f64 = 0.4;
-const ROOT_NOISE: f64 = 0.4;
-const MIDDLE_NOISE: f64 = 1.5;
-const END_NOISE: f64 = 1.65;
+const BODY_NOISE: f64 = 0.88;
+const GIRDLE_NOISE: f64 = 0.47;
+const ROOT_NOISE: f64 = 0.43;
+const MIDDLE_NOISE: f64 = 1.9;
+const END_NOISE: f64 = 2.4;
 /// What each m/s of a part's own speed adds to those.
-const BODY_AGILITY: f64 = 0.18;
-const ROOT_AGILITY: f64 = 1.5;
-const LIMB_AGILITY: f64 = 0.12;
+const BODY_AGILITY: f64 = 0.12;
+const ROOT_AGILITY: f64 = 1.3;
+const LIMB_AGILITY: f64 = 0.11;
 /// What each m/s of a limb's recent corrections adds.
-const SURPRISE: f64 = 2.3;
+const SURPRISE: f64 = 2.4;
 /// A leg's changes against an arm's.
-const LEG_SCALE: f64 = 0.75;
+const LEG_SCALE: f64 = 0.68;
 /// The share of a joint's acceleration that the next joint takes on; a foot often stays behind.
-const ARM_INHERITS: f64 = 0.61;
-const LEG_INHERITS: f64 = 0.12;
+const ARM_INHERITS: f64 = 0.53;
+const LEG_INHERITS: f64 = 0.05;
 /// Corrections of velocity come in runs, because a push lasts. They are remembered for this many
 /// seconds, and this share of them is expected again.
-const KICK: f64 = 0.043;
-const KICK_GAIN: f64 = 0.59;
+const KICK: f64 = 0.034;
+const KICK_GAIN: f64 = 0.47;
 
 /// A Gaussian over the joints' positions and velocities.
 #[derive(Clone)]

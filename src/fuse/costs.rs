@@ -10,29 +10,29 @@ use super::solver::Cost;
 use crate::body::BoneLengths;
 
 /// The residual, in standard deviations, at which a landmark's weight has halved.
-const OUTLIER: f64 = 1.9;
+const OUTLIER: f64 = 2.2;
 /// How much the prediction's own variance excuses a residual.
-const EXCUSE: f64 = 3.3;
+const EXCUSE: f64 = 1.9;
 /// The share of a camera's recent bias that is expected again.
-const BIAS_GAIN: f64 = 0.38;
+const BIAS_GAIN: f64 = 0.41;
 /// The weight that a landmark loses along its limb, where the model has no edge to go by: an elbow
 /// or knee, and a wrist or ankle.
-const MIDDLE_SLIP_GAIN: f64 = 0.73;
-const END_SLIP_GAIN: f64 = 0.52;
+const MIDDLE_SLIP_GAIN: f64 = 0.71;
+const END_SLIP_GAIN: f64 = 0.78;
 /// How many times worse a landmark outside the picture is.
 const GUESS_ERROR: f64 = 4.0;
 /// The error in metres of the model's own depth along a limb's bone and across the torso.
-const LIMB_DEPTH_ERROR: f64 = 0.13;
-const TORSO_DEPTH_ERROR: f64 = 0.1;
+const LIMB_DEPTH_ERROR: f64 = 0.14;
+const TORSO_DEPTH_ERROR: f64 = 0.094;
 /// The share of that depth that is believed, since the model overstates it.
-const DEPTH_GAIN: f64 = 0.6;
+const DEPTH_GAIN: f64 = 0.58;
 /// How far, in metres, the torso's distances stray: the shoulders shrug and the spine bends.
-const SHOULDERS_GIVE: f64 = 0.022;
+const SHOULDERS_GIVE: f64 = 0.02;
 const HIPS_GIVE: f64 = 0.0048;
-const FLANK_GIVE: f64 = 0.041;
+const FLANK_GIVE: f64 = 0.039;
 /// How far, in metres, the hips' axis strays from the shoulders', and from square to the spine.
-const TWIST_GIVE: f64 = 0.049;
-const TILT_GIVE: f64 = 0.012;
+const TWIST_GIVE: f64 = 0.04;
+const TILT_GIVE: f64 = 0.014;
 /// How far, in metres, a joint may pass its limit.
 const LIMIT_GIVE: f64 = 0.015;
 /// The cosine of the smallest angle at an elbow or a knee, 25°.

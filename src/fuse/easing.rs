@@ -7,19 +7,19 @@ use super::belief::Belief;
 use super::limbs::{Points, plus};
 
 /// Seconds in which a correction is released, and the share of it that is held back.
-const QUICK: f64 = 0.079;
-const QUICK_GAIN: f64 = 0.94;
+const QUICK: f64 = 0.09;
+const QUICK_GAIN: f64 = 0.84;
 /// Seconds for which corrections are expected to go on, and the share that is run ahead by.
-const SLOW: f64 = 0.33;
-const SLOW_GAIN: f64 = 0.29;
+const SLOW: f64 = 0.9;
+const SLOW_GAIN: f64 = 0.15;
 /// The most metres by which those two move a joint.
-const MOST_HIDDEN: f64 = 0.38;
+const MOST_HIDDEN: f64 = 0.42;
 /// Seconds of its velocity by which a fast joint leads, since the model marks a blurred limb late.
-const FAST_LEAD: f64 = 0.0038;
+const FAST_LEAD: f64 = 0.0083;
 /// The speed in m/s at which a joint is half way to being fast.
-const FAST: f64 = 0.8;
+const FAST: f64 = 0.61;
 /// Seconds of its velocity's recent corrections by which a joint leads.
-const KICK_LEAD: f64 = 0.015;
+const KICK_LEAD: f64 = 0.011;
 
 /// Two fading sums of the filter's corrections.
 #[derive(Clone, Default)]

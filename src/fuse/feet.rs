@@ -10,10 +10,10 @@ use super::limbs::{ANKLE, HIP, KNEE, Points, SIDES, direction, ramp};
 use crate::body::{BoneLengths, Joint, PerJoint};
 
 /// The tether's length in metres on a planted foot.
-const TETHER: f64 = 0.035;
+const TETHER: f64 = 0.03;
 /// Speeds in m/s up to which a foot is fully planted, and from which it is free.
-const STILL: f64 = 0.2;
-const MOVING: f64 = 1.0;
+const STILL: f64 = 0.1;
+const MOVING: f64 = 1.3;
 /// Ankle heights, as shares of the body's height, likewise. A dancer may stand on the toes.
 const LOW: f64 = 0.09;
 const HIGH: f64 = 0.14;
@@ -83,8 +83,9 @@ pub fn clear_floor(joints: &mut PerJoint<Point3<f64>>) {
     for [ankle, heel, toe] in [left, left.map(Joint::mirror)] {
         let pivot = joints[ankle];
         let (lowest, other) = if joints[heel].z < joints[toe].z { (heel, toe) } else { (toe, heel) };
-        let floor = 0.0_f64.min((joints[lowest].z + joints[other].z) / 2.0);
         let arm = joints[lowest] - pivot;
+        // Under a low ankle, flat is the best that a foot can do.
+        let floor = 0.0_f64.min(pivot.z - arm.cross(&direction(joints[other] - joints[lowest])).norm());
         let sunk = joints[lowest].z < floor && pivot.z > 0.0;
         if let Some(axis) = Unit::try_new(arm.cross(&Vector3::z()), 1e-6).filter(|_| sunk) {
             let elevation = |z: f64| ((z - pivot.z) / arm.norm()).clamp(-1.0, 1.0).asin();

@@ -10,22 +10,22 @@ use crate::view::{Keypoint, View};
 
 /// The error of a good landmark, as a share of the crop's width, at the shoulder or hip, at the
 /// elbow or knee, and at the wrist or ankle.
-const SHOULDER_ERROR: f64 = 0.0045;
-const ELBOW_ERROR: f64 = 0.0059;
-const WRIST_ERROR: f64 = 0.0067;
-const HIP_ERROR: f64 = 0.0041;
-const KNEE_ERROR: f64 = 0.0028;
-const ANKLE_ERROR: f64 = 0.0032;
+const SHOULDER_ERROR: f64 = 0.0044;
+const ELBOW_ERROR: f64 = 0.007;
+const WRIST_ERROR: f64 = 0.0085;
+const HIP_ERROR: f64 = 0.004;
+const KNEE_ERROR: f64 = 0.0031;
+const ANKLE_ERROR: f64 = 0.0044;
 /// The error of a landmark of middling quality, likewise.
 const USUAL_ERROR: f64 = 0.008;
 /// The spread of a good landmark's heat, as a share of the crop's width.
 const USUAL_SPREAD: f64 = 0.015;
 /// The powers of the relative spread, and of the inverse peak, with which the error grows.
-const SPREAD_POWER: f64 = 1.1;
-const PEAK_POWER: f64 = 0.82;
+const SPREAD_POWER: f64 = 0.99;
+const PEAK_POWER: f64 = 0.6;
 /// What being hidden, and lying on top of another limb, add to the error, as a share of it.
-const HIDDEN_ERROR: f64 = 0.23;
-const OVERLAP_ERROR: f64 = 0.61;
+const HIDDEN_ERROR: f64 = 0.25;
+const OVERLAP_ERROR: f64 = 0.3;
 /// The distance, as a share of the crop's width, within which two landmarks overlap.
 const OVERLAP: f64 = 0.08;
 

@@ -12,17 +12,17 @@ use crate::body::{BoneLengths, Joint};
 /// The error in metres below which a landmark fits either side equally.
 const FIT_ERROR: f64 = 0.05;
 /// How much better, in log-likelihood, the arms or the legs must fit when exchanged.
-const EXCHANGE_COST: f64 = 3.5;
+const EXCHANGE_COST: f64 = 6.0;
 /// The same for the whole body, as when the model mistakes front for back.
-const TURN_COST: f64 = 4.5;
+const TURN_COST: f64 = 7.0;
 /// The log-likelihood at which a vote is three quarters of a full one.
 const SURE: f64 = 4.0;
 /// Seconds of exchanging a camera's sides in which the pose's say fades to 1/e.
-const STREAK: f64 = 0.5;
+const STREAK: f64 = 0.25;
 /// The weight of agreement with another camera, against agreement with the pose.
-const AGREEMENT: f64 = 0.7;
+const AGREEMENT: f64 = 1.3;
 /// Seconds of views, summed over the cameras, for which votes are remembered.
-const MEMORY: f64 = 0.5;
+const MEMORY: f64 = 0.3;
 /// The mean vote, from −1 to 1, below which the pose is turned round.
 const OUTVOTED: f64 = -0.3;
 /// The weight of the way that the face and feet point, against the model's labels.

@@ -4,7 +4,7 @@ use super::limbs::{COUNT, Points, median, mix};
 use super::observation::Observation;
 
 /// The share of a camera's bias, and of its fit, that each new view decides.
-const BIAS_NEWS: f64 = 0.79;
+const BIAS_NEWS: f64 = 0.81;
 const FIT_NEWS: f64 = 0.1;
 /// Seconds in which a run of exchanged views is forgotten.
 const FORGIVENESS: f64 = 0.2;
