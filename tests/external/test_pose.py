@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from readers import read_take
 
 BENCH = Path(__file__).resolve().parents[2] / "scripts/bench"
