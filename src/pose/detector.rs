@@ -6,11 +6,12 @@ use nalgebra::{Point2, Vector2};
 use super::landmarks::crop_around;
 use super::network::{Network, sigmoid};
 use super::sample::Grid;
+use super::strip::Strip;
 use super::translate::Output;
 use crate::frame::Frame;
 use crate::view::Crop;
 
-pub const SIDE: usize = 224;
+const SIDE: usize = 224;
 pub const OUTPUTS: [Output; 2] = [Output { index: 0, channels: None }, Output { index: 1, channels: None }];
 
 /// Cells along a side, and anchors in a cell, for each layer of anchors.
@@ -39,8 +40,8 @@ fn window(index: usize, size: [u32; 2]) -> Crop {
 /// The crop for the most prominent person in one of the [`WINDOWS`].
 pub fn detect(network: &mut Network, frame: &Frame, window_index: usize) -> Result<Option<Crop>> {
     let grid = Grid::new(&window(window_index, frame.size), SIDE, false);
-    grid.sample(frame, -1.0, &mut network.image);
-    let outputs = network.run()?;
+    grid.sample(frame, 0..SIDE, -1.0, &mut network.image);
+    let outputs = network.run(SIDE, &Strip::WHOLE)?;
     let (boxes, logits) = (outputs[0].try_extract_tensor::<f32>()?.1, outputs[1].try_extract_tensor::<f32>()?.1);
     let anchors = LAYERS.into_iter().flat_map(|(cells, each)| {
         (0..cells * cells * each).map(move |index| {

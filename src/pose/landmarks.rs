@@ -5,6 +5,7 @@ use nalgebra::{Point2, Vector2, Vector4};
 
 use super::network::{Network, sigmoid};
 use super::sample::Grid;
+use super::strip::Strip;
 use super::translate::Output;
 use crate::body::{Joint, PerJoint};
 use crate::frame::Frame;
@@ -12,6 +13,7 @@ use crate::view::{Crop, Keypoint, Sighting};
 
 pub const SIDE: usize = 256;
 const HEAT_SIDE: usize = 64;
+const HEAT_CELL: usize = SIDE / HEAT_SIDE;
 
 /// The model's index for each joint from [`Joint::Nose`] on; those before it are midpoints.
 const LANDMARKS: [usize; 23] =
@@ -35,22 +37,23 @@ pub fn crop_around(hips: Point2<f32>, above: Point2<f32>) -> Crop {
     Crop { centre: hips, up: (above - hips) * 1.25 }
 }
 
-/// What the model makes of a crop, and the crop that it would like next. With `flip` it is shown
-/// the mirror image, and its answer is turned back.
-pub fn locate(network: &mut Network, frame: &Frame, crop: Crop, flip: bool) -> Result<(Sighting, Crop)> {
-    let grid = Grid::new(&crop, SIDE, flip);
-    grid.sample(frame, 0.0, &mut network.image);
-    let outputs = network.run()?;
+/// What the model makes of a strip of a crop, and the crop that it would like next. With `flip` it is
+/// shown the mirror image, and its answer is turned back.
+pub fn locate(network: &mut Network, frame: &Frame, crop: Crop, strip: &Strip, flip: bool) -> Result<(Sighting, Crop)> {
+    let (grid, columns) = (Grid::new(&crop, SIDE, flip), strip.columns());
+    grid.sample(frame, columns.clone(), 0.0, &mut network.image);
+    let outputs = network.run(SIDE, strip)?;
     let output = |index: usize| outputs[index].try_extract_tensor::<f32>().map(|(_, values)| values);
     let (points, metric) = (output(0)?.as_chunks::<5>().0, output(3)?.as_chunks::<3>().0);
-    let heat_maps = output(2)?.as_chunks::<{ HEAT_SIDE * HEAT_SIDE }>().0;
+    let heat_maps = output(2)?.chunks_exact(HEAT_SIDE * columns.len() / HEAT_CELL);
+    let corner = Vector2::new(columns.start as f32, 0.0);
 
     let mut keypoints = PerJoint::<Keypoint>::default();
     for ((&joint, landmark), heat) in Joint::ALL[MIDPOINTS.len()..].iter().zip(LANDMARKS).zip(heat_maps) {
         let ([x, y, _, visible, present], [right, down, away]) = (points[landmark], metric[landmark]);
-        let (point, peak, spread) = refine(Vector2::new(x, y), heat);
+        let (point, peak, spread) = refine(Vector2::new(x, y) - corner, heat);
         keypoints[if flip { joint.mirror() } else { joint }] = Keypoint {
-            pixel: grid.pixel(point),
+            pixel: grid.pixel(corner + point),
             local: (grid.steps * Vector2::new(right, down) / grid.scale()).push(away),
             visibility: sigmoid(visible.min(present)),
             peak,
@@ -89,22 +92,23 @@ fn fill_midpoints(keypoints: &mut PerJoint<Keypoint>) {
 ///
 /// Cells count by the third power of their heat: the map's skirts lean towards other limbs, so
 /// its summit is nearer to the joint than its centre of mass is.
-fn refine(point: Vector2<f32>, heat: &[f32; HEAT_SIDE * HEAT_SIDE]) -> (Vector2<f32>, f32, f32) {
-    const CELL: f32 = (SIDE / HEAT_SIDE) as f32;
+fn refine(point: Vector2<f32>, heat: &[f32]) -> (Vector2<f32>, f32, f32) {
+    const CELL: f32 = HEAT_CELL as f32;
     /// The standard deviation, in pixels, of the trust in cells about the regressed point.
     const NEAR: f32 = 20.0;
     const REACH: i32 = 12;
     /// Cells with a lower logit would add nothing.
     const COLD: f32 = -3.0;
-    let around = |coordinate: f32| {
+    let width = heat.len() / HEAT_SIDE;
+    let around = |coordinate: f32, length: usize| {
         let cell = (coordinate / CELL).round() as i32;
-        cell.saturating_sub(REACH).max(0)..=cell.saturating_add(REACH).min(HEAT_SIDE as i32 - 1)
+        cell.saturating_sub(REACH).max(0)..=cell.saturating_add(REACH).min(length as i32 - 1)
     };
     // Weighted sums of x, y, x² + y² and 1, by the second and by the third power of the heat.
     let (mut broad, mut sharp, mut peak) = (Vector4::zeros(), Vector4::zeros(), 0.0_f32);
-    for row in around(point.y) {
-        for column in around(point.x) {
-            let logit = heat[row as usize * HEAT_SIDE + column as usize];
+    for row in around(point.y, HEAT_SIDE) {
+        for column in around(point.x, width) {
+            let logit = heat[row as usize * width + column as usize];
             if logit > COLD {
                 let (value, offset) = (sigmoid(logit), Vector2::new(column as f32, row as f32) * CELL - point);
                 let nearness = (-0.5 * offset.norm_squared() / (NEAR * NEAR)).exp();

@@ -1,10 +1,13 @@
 //! The pose model: BlazePose, translated from TFLite and run in ONNX Runtime.
 
+mod aim;
 mod assets;
 mod detector;
+mod estimator;
 mod landmarks;
 mod network;
 mod sample;
+mod strip;
 mod translate;
 
 use std::path::PathBuf;
@@ -12,14 +15,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use assets::{Assets, Model};
-use network::Network;
+pub use estimator::Estimator;
 pub use network::forbid_telemetry;
+use network::{Graph, Network};
 use ort::environment::Environment;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-
-use crate::frame::Frame;
-use crate::view::{Crop, Sighting, View};
 
 /// The trade between speed and accuracy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
@@ -71,7 +72,7 @@ pub struct Models {
     provider: Provider,
     threads: usize,
     /// Each model as ONNX, from its first use on.
-    translated: Arc<[Mutex<Option<Vec<u8>>>; Model::ALL.len()]>,
+    translated: Arc<[Mutex<Option<Graph>>; Model::ALL.len()]>,
 }
 
 impl Models {
@@ -97,76 +98,15 @@ impl Models {
     }
 
     fn network(&self, model: Model) -> Result<Network> {
-        let (side, outputs) = match model {
-            Model::Detector => (detector::SIDE, &detector::OUTPUTS[..]),
-            _ => (landmarks::SIDE, &landmarks::OUTPUTS[..]),
+        let outputs = if model == Model::Detector { &detector::OUTPUTS[..] } else { &landmarks::OUTPUTS[..] };
+        // An accelerator wants fixed shapes and floats.
+        let lean = matches!(model, Model::Lite | Model::Full) && self.provider == Provider::Cpu;
+        let graph = match &mut *self.translated[model as usize].lock() {
+            Some(graph) => graph.clone(),
+            slot => slot
+                .insert(Graph { onnx: translate::translate(&self.assets.read(model)?, outputs, lean)?, lean })
+                .clone(),
         };
-        let onnx = match &mut *self.translated[model as usize].lock() {
-            Some(onnx) => onnx.clone(),
-            slot => slot.insert(translate::translate(&self.assets.read(model)?, outputs)?).clone(),
-        };
-        Network::new(&self.environment, &onnx, side, self.provider, self.threads)
-    }
-}
-
-/// Below this belief, a crop holds nobody.
-const LEAST_SCORE: f32 = 0.5;
-
-/// Follows the dancer through one camera's frames.
-pub struct Estimator {
-    quality: Quality,
-    landmarks: Network,
-    detector: Network,
-    /// The crop that the last sighting asks for.
-    next: Option<Crop>,
-    /// The detector's window that last found the dancer, and the frames searched since.
-    search: (usize, usize),
-}
-
-impl Estimator {
-    /// Prepares the networks for one camera.
-    pub fn new(models: &Models, quality: Quality) -> Result<Self> {
-        let model = match quality {
-            Quality::Fast => Model::Lite,
-            Quality::Balanced => Model::Full,
-            Quality::Best => Model::Heavy,
-        };
-        let (landmarks, detector) = (models.network(model)?, models.network(Model::Detector)?);
-        Ok(Self { quality, landmarks, detector, next: None, search: (0, 0) })
-    }
-
-    /// Looks for the dancer in `crop`. Without one it follows its own last sighting or, when that
-    /// is lost, searches the frame.
-    pub fn estimate(&mut self, camera: usize, frame: &Frame, crop: Option<Crop>) -> Result<View> {
-        let sighting = match crop.or(self.next) {
-            Some(crop) => self.look(frame, crop)?,
-            None => self.search(frame)?,
-        };
-        Ok(View { camera, time: frame.time, size: frame.size, sighting })
-    }
-
-    fn look(&mut self, frame: &Frame, crop: Crop) -> Result<Option<Sighting>> {
-        let (mut sighting, next) = landmarks::locate(&mut self.landmarks, frame, crop, false)?;
-        self.next = (sighting.score >= LEAST_SCORE).then_some(next);
-        if self.quality == Quality::Best && self.next.is_some() {
-            let (second, _) = landmarks::locate(&mut self.landmarks, frame, crop, true)?;
-            landmarks::merge(&mut sighting, &second);
-        }
-        Ok(self.next.map(|_| sighting))
-    }
-
-    /// Tries one window a frame: every other time the one that last worked, and the rest in turn.
-    fn search(&mut self, frame: &Frame) -> Result<Option<Sighting>> {
-        let (favourite, tries) = self.search;
-        let window = if tries % 2 == 0 { favourite } else { (favourite + tries.div_ceil(2)) % detector::WINDOWS };
-        self.search.1 += 1;
-        let Some(rough) = detector::detect(&mut self.detector, frame, window)? else { return Ok(None) };
-        // The detector's crop is loose, so the model frames the body before its answer is taken.
-        let (_, crop) = landmarks::locate(&mut self.landmarks, frame, rough, false)?;
-        let sighting = self.look(frame, crop)?;
-        if sighting.is_some() {
-            self.search = (window, 0);
-        }
-        Ok(sighting)
+        Network::new(&self.environment, &graph, self.provider, self.threads)
     }
 }

@@ -7,9 +7,10 @@ use anyhow::{Result, anyhow};
 use ort::environment::Environment;
 use ort::ep;
 use ort::session::{Session, SessionOutputs};
-use ort::value::TensorRef;
+use ort::value::{Tensor, TensorRef};
 
 use super::Provider;
+use super::strip::Strip;
 
 /// Loads the runtime. A process can do so only once, so later calls return the first result.
 pub fn environment(library: &Path) -> Result<Environment> {
@@ -35,29 +36,32 @@ pub fn forbid_telemetry() {
     }
 }
 
-/// A session with its input: a square image of three planes.
+/// A translated model.
+#[derive(Clone)]
+pub struct Graph {
+    pub onnx: Vec<u8>,
+    /// Whether it takes a strip of its image in place of the whole.
+    pub lean: bool,
+}
+
+/// A session with its input.
 pub struct Network {
     session: Session,
-    side: usize,
+    pub lean: bool,
+    /// Three planes.
     pub image: Vec<f32>,
 }
 
 impl Network {
-    pub fn new(
-        environment: &Environment,
-        onnx: &[u8],
-        side: usize,
-        provider: Provider,
-        threads: usize,
-    ) -> Result<Self> {
+    pub fn new(environment: &Environment, graph: &Graph, provider: Provider, threads: usize) -> Result<Self> {
         let plain = |error: ort::Error<_>| anyhow!("{error}");
         let mut builder = Session::builder(environment)?
             .with_intra_threads(threads)
             .map_err(plain)?
             .with_intra_op_spinning(false)
-            // A pattern is allocated at the second run, which for the detector may be hours into a show.
             .map_err(plain)?
-            .with_memory_pattern(side != super::detector::SIDE)
+            // A pattern is allocated at each shape's second run, which may be hours into a show.
+            .with_memory_pattern(false)
             .map_err(plain)?;
         let accelerator = match provider {
             Provider::Cpu => None,
@@ -73,13 +77,18 @@ impl Network {
                 )
             })?;
         }
-        Ok(Self { session: builder.commit_from_memory(onnx)?, side, image: vec![0.0; 3 * side * side] })
+        Ok(Self { session: builder.commit_from_memory(&graph.onnx)?, lean: graph.lean, image: Vec::new() })
     }
 
-    /// Runs the model on `image`.
-    pub fn run(&mut self) -> Result<SessionOutputs<'_>> {
-        let image = TensorRef::from_array_view(([1, 3, self.side, self.side], self.image.as_slice()))?;
-        Ok(self.session.run(ort::inputs![image])?)
+    /// Runs the model on `image`, which has this many rows, and for a lean model the strip's columns.
+    pub fn run(&mut self, rows: usize, strip: &Strip) -> Result<SessionOutputs<'_>> {
+        let image = TensorRef::from_array_view(([1, 3, rows, self.image.len() / 3 / rows], self.image.as_slice()))?;
+        Ok(if self.lean {
+            let (widening, narrowing) = (Tensor::from_array(strip.widening())?, Tensor::from_array(strip.narrowing())?);
+            self.session.run(ort::inputs![image, widening, narrowing])?
+        } else {
+            self.session.run(ort::inputs![image])?
+        })
     }
 }
 

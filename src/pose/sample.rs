@@ -1,8 +1,10 @@
 //! Cuts a network's input out of a frame, converting the colour of those pixels alone.
 
+use std::ops::Range;
+
 use nalgebra::{Matrix2, Point2, Vector2};
 
-use crate::frame::{Frame, Layout, Plane};
+use crate::frame::{Colour, Frame, Layout, Plane};
 use crate::view::Crop;
 
 /// Maps a network's square input onto a frame.
@@ -33,99 +35,151 @@ impl Grid {
         self.steps.column(0).norm()
     }
 
-    /// Fills three planes, red, green and blue, with values from `black` to 1. Outside the frame is black.
-    pub fn sample(&self, frame: &Frame, black: f32, planes: &mut [f32]) {
-        let gain = (1.0 - black) / 255.0;
-        let fine = gain / (1 << FRACTION) as f32;
+    /// The point of the input that shows a frame's pixel.
+    pub fn point(&self, pixel: Point2<f32>) -> Vector2<f32> {
+        self.steps.tr_mul(&(pixel - self.corner)) / self.scale().powi(2)
+    }
+
+    /// Makes three planes of the input's `columns`: red, green and blue, with values from `black` to 1.
+    /// Outside the frame is black.
+    pub fn sample(&self, frame: &Frame, columns: Range<usize>, black: f32, planes: &mut Vec<f32>) {
+        let (gain, width) = ((1.0 - black) / 255.0, columns.len());
         let matrix =
-            frame.colour.rgb_from_channels().map(|[a, b, c, d]| [a * fine, b * fine, c * fine, d * gain + black]);
-        let mut channels = [(); 3].map(|()| vec![0; self.side]);
+            frame.colour.rgb_from_channels().map(|[a, b, c, d]| [a * gain, b * gain, c * gain, d * gain + black]);
+        let mut channels = [[0.0; LONGEST]; 3];
+        self.fetch(frame, &columns);
+        planes.resize(3 * self.side * width, black);
         for row in 0..self.side {
-            let line = Line::new(self, row, frame.size);
-            let [a, b, c] = channels.each_mut().map(|channel| &mut channel[line.inside.clone()]);
+            let line = Line::new(self, row, &columns, frame.size);
             // A call for each layout, so that its steps are constants in the loops.
             match frame.layout {
-                Layout::I420 => line.read(frame, Layout::I420, [a, b, c]),
-                Layout::Nv12 => line.read(frame, Layout::Nv12, [a, b, c]),
-                Layout::Yuyv => line.read(frame, Layout::Yuyv, [a, b, c]),
-                Layout::Interleaved => line.read(frame, Layout::Interleaved, [a, b, c]),
+                Layout::I420 => line.read(frame, Layout::I420, &mut channels),
+                Layout::Nv12 => line.read(frame, Layout::Nv12, &mut channels),
+                Layout::Yuyv => line.read(frame, Layout::Yuyv, &mut channels),
+                Layout::Interleaved => line.read(frame, Layout::Interleaved, &mut channels),
             }
-            for (plane, factors) in planes.chunks_exact_mut(self.side * self.side).zip(matrix) {
-                let values = &mut plane[row * self.side..][..self.side];
+            let [a, b, c] = &channels;
+            for (plane, factors) in planes.chunks_exact_mut(self.side * width).zip(matrix) {
+                let values = &mut plane[row * width..][..width];
                 values[..line.inside.start].fill(black);
                 values[line.inside.end..].fill(black);
-                for (((value, &a), &b), &c) in values[line.inside.clone()].iter_mut().zip(&*a).zip(&*b).zip(&*c) {
-                    let mixed = factors[0] * a as f32 + factors[1] * b as f32 + factors[2] * c as f32 + factors[3];
-                    *value = mixed.clamp(black, 1.0);
+                for (((value, a), b), c) in values[line.inside.clone()].iter_mut().zip(a).zip(b).zip(c) {
+                    *value = (factors[0] * a + factors[1] * b + factors[2] * c + factors[3]).clamp(black, 1.0);
                 }
             }
         }
     }
+
+    /// Brings the part of a frame that `columns` cover into the processor's cache. Another core wrote it,
+    /// and in this loop the waits for memory overlap, where in the sampling loops they would add up.
+    fn fetch(&self, frame: &Frame, columns: &Range<usize>) {
+        const CACHE_LINE: usize = 64;
+        let corners =
+            [columns.start, columns.end].map(|x| [0, self.side].map(|y| self.pixel(Vector2::new(x as f32, y as f32))));
+        let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
+            let mut places = [0, 1, 2, 3].map(|corner| corners.as_flattened()[corner][axis] as usize);
+            places.sort_unstable();
+            [places[0], places[3]].map(|place| place.min(frame.size[axis] as usize - 1))
+        });
+        let mut sum = 0;
+        for plane in frame.layout.planes(frame.size) {
+            for y in (top..=bottom).step_by(1 << plane.shift[1]) {
+                let row = &frame.bytes[plane.index(left, y)..=plane.index(right, y)];
+                sum ^= row.chunks(CACHE_LINE).fold(row[row.len() - 1], |sum, line| sum ^ line[0]);
+            }
+        }
+        std::hint::black_box(sum);
+    }
 }
 
+/// The most pixels in an input's row.
+const LONGEST: usize = 256;
 /// Bits after the point in a [`Line`]'s coordinates.
 const FRACTION: u32 = 16;
+const ONE: i32 = 1 << FRACTION;
 
-/// The part of one input row that lies inside the frame, in fixed-point frame coordinates.
+/// The part of one input row that lies inside the frame.
 struct Line {
-    inside: std::ops::Range<usize>,
-    start: [i64; 2],
-    step: [i64; 2],
+    inside: Range<usize>,
+    /// Fixed-point frame coordinates, from the frame's corner, so that the whole part names the nearest pixel.
+    start: [i32; 2],
+    step: [i32; 2],
+    /// The side, in the frame's pixels, of the square that each of the input's is the mean of.
+    footprint: f32,
 }
 
 impl Line {
-    fn new(grid: &Grid, row: usize, size: [u32; 2]) -> Self {
+    fn new(grid: &Grid, row: usize, columns: &Range<usize>, size: [u32; 2]) -> Self {
         // The limit keeps the sums below from overflowing whatever the crop is.
-        let fixed = |value: f32| (value.clamp(-1e9, 1e9) * (1 << FRACTION) as f32) as i64;
-        let origin: [i64; 2] = grid.pixel(Vector2::new(0.5, row as f32 + 0.5)).map(fixed).into();
-        let step = [grid.steps.m11, grid.steps.m21].map(fixed);
+        let fixed = |value: f32| (value.clamp(-1e9, 1e9) * ONE as f32) as i64;
+        let first = grid.pixel(Vector2::new(columns.start as f32 + 0.5, row as f32 + 0.5));
+        let (origin, step) = ([first.x + 0.5, first.y + 0.5].map(fixed), [grid.steps.m11, grid.steps.m21].map(fixed));
         let at = |column: usize| [0, 1].map(|axis| origin[axis] + column as i64 * step[axis]);
-        let fits = |&column: &usize| {
-            (0..2).all(|axis| (0..(i64::from(size[axis]) - 1) << FRACTION).contains(&at(column)[axis]))
+        let has_neighbours = |&column: &usize| {
+            (0..2).all(|axis| (1..i64::from(size[axis]) - 1).contains(&(at(column)[axis] >> FRACTION)))
         };
-        let first = (0..grid.side).find(fits).unwrap_or(grid.side);
-        let end = (first..grid.side).rfind(fits).map_or(first, |last| last + 1);
-        Self { inside: first..end, start: at(first), step }
-    }
-
-    /// Reads the three channels in fixed point. Full-size planes are interpolated. Halved ones are
-    /// near the input's size, so their nearest samples serve.
-    #[inline(always)]
-    fn read(&self, frame: &Frame, layout: Layout, [first, second, third]: [&mut [i32]; 3]) {
-        let (planes, bytes) = (layout.planes(frame.size), frame.bytes.as_slice());
-        let [mut x, mut y] = self.start;
-        for ((first, second), third) in first.iter_mut().zip(second).zip(third) {
-            *first = interpolated(bytes, &planes[0], x, y);
-            (*second, *third) = match layout {
-                Layout::Interleaved => (interpolated(bytes, &planes[1], x, y), interpolated(bytes, &planes[2], x, y)),
-                _ => (nearest(bytes, &planes[1], x, y), nearest(bytes, &planes[2], x, y)),
-            };
-            x += self.step[0];
-            y += self.step[1];
+        let first = (0..columns.len()).find(has_neighbours).unwrap_or(columns.len());
+        let end = (first..columns.len()).rfind(has_neighbours).map_or(first, |last| last + 1);
+        let (start, step) = (at(first).map(|value| value as i32), step.map(|value| value as i32));
+        Self {
+            inside: first..end,
+            start,
+            step,
+            footprint: if grid.scale() > 1.0 { grid.scale().min(2.0) } else { 1.0 },
         }
     }
-}
 
-#[inline(always)]
-fn interpolated(bytes: &[u8], plane: &Plane, x: i64, y: i64) -> i32 {
-    let top = plane.index((x >> FRACTION) as usize, (y >> FRACTION) as usize);
-    let (across, down) = (u32::from((x >> (FRACTION - 8)) as u8), u32::from((y >> (FRACTION - 8)) as u8));
-    // Both columns at once, in the halves of one number.
-    let pair = |left: usize| u32::from(bytes[left]) | u32::from(bytes[left + plane.step]) << 16;
-    let columns = pair(top) * (256 - down) + pair(top + plane.stride) * down;
-    ((columns & 0xffff) * (256 - across) + (columns >> 16) * across) as i32
-}
+    fn places(&self) -> impl Iterator<Item = [i32; 2]> {
+        let ([x, y], [right, down]) = (self.start, self.step);
+        (0..self.inside.len() as i32).map(move |index| [x + index * right, y + index * down])
+    }
 
-#[inline(always)]
-fn nearest(bytes: &[u8], plane: &Plane, x: i64, y: i64) -> i32 {
-    let round = |coordinate: i64| ((coordinate + (1 << (FRACTION - 1))) >> FRACTION) as usize;
-    i32::from(bytes[plane.index(round(x), round(y))]) << FRACTION
+    /// Reads the three channels. Chroma holds little detail, so its nearest samples serve.
+    #[inline(always)]
+    fn read(&self, frame: &Frame, layout: Layout, [first, second, third]: &mut [[f32; LONGEST]; 3]) {
+        let (planes, bytes) = (layout.planes(frame.size), frame.bytes.as_slice());
+        self.average(bytes, &planes[0], first);
+        if layout == Layout::Interleaved && frame.colour == Colour::Rgb {
+            self.average(bytes, &planes[1], second);
+            return self.average(bytes, &planes[2], third);
+        }
+        for (([x, y], second), third) in self.places().zip(second).zip(third) {
+            let nearest = |plane: &Plane| bytes[plane.index((x >> FRACTION) as usize, (y >> FRACTION) as usize)];
+            (*second, *third) = (nearest(&planes[1]).into(), nearest(&planes[2]).into());
+        }
+    }
+
+    /// The mean over each footprint, which keeps fine texture from flickering in the input. The loads
+    /// have a loop of their own, so that the arithmetic is vectorised.
+    #[inline(always)]
+    fn average(&self, bytes: &[u8], plane: &Plane, values: &mut [f32; LONGEST]) {
+        let mut rows = [[0_u32; LONGEST]; 3];
+        for (index, [x, y]) in self.places().enumerate().take(LONGEST) {
+            let corner = plane.index((x >> FRACTION) as usize - 1, (y >> FRACTION) as usize - 1);
+            for (row, triples) in rows.iter_mut().enumerate() {
+                let near = &bytes[corner + row * plane.stride..][..=2 * plane.step];
+                triples[index] = u32::from_le_bytes([near[0], near[plane.step], near[2 * plane.step], 0]);
+            }
+        }
+        let (half, share) = (self.footprint / 2.0, self.footprint.recip());
+        let weights = |coordinate: i32| {
+            let within = (coordinate & (ONE - 1)) as f32 / ONE as f32;
+            let [before, after] =
+                [half - within, half + within - 1.0].map(|part| if part > 0.0 { part * share } else { 0.0 });
+            [before, 1.0 - before - after, after]
+        };
+        let mix = |[a, b, c]: [f32; 3], weights: [f32; 3]| a * weights[0] + b * weights[1] + c * weights[2];
+        for ((index, value), [x, y]) in values.iter_mut().enumerate().zip(self.places()) {
+            let across = weights(x);
+            let row = |triple: u32| mix([0, 8, 16].map(|shift| (triple >> shift & 0xff) as i32 as f32), across);
+            *value = mix([row(rows[0][index]), row(rows[1][index]), row(rows[2][index])], weights(y));
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::frame::Colour;
 
     /// A frame whose first channel is its x coordinate, and whose other two are neutral.
     fn ramp(layout: Layout) -> Frame {
@@ -140,30 +194,47 @@ mod tests {
     fn every_layout_shows_the_pixel_that_the_grid_names_and_black_outside() {
         let mut random = fastrand::Rng::with_seed(1);
         for layout in [Layout::Interleaved, Layout::I420, Layout::Nv12, Layout::Yuyv] {
-            let frame = ramp(layout);
+            let (frame, mut planes) = (ramp(layout), Vec::new());
             for _ in 0..50 {
                 let mut pair = |range: f32| Vector2::new(random.f32() - 0.5, random.f32() - 0.5) * range;
                 let crop = Crop { centre: Point2::new(100.0, 75.0) + pair(400.0), up: pair(300.0) };
-                let grid = Grid::new(&crop, 16, random.bool());
-                let mut planes = vec![f32::NAN; 3 * 256];
-                grid.sample(&frame, 0.0, &mut planes);
+                let (grid, columns) = (Grid::new(&crop, 16, random.bool()), random.usize(..8)..random.usize(9..=16));
+                grid.sample(&frame, columns.clone(), 0.0, &mut planes);
+                assert_eq!(planes.len(), 3 * 16 * columns.len());
                 for (index, value) in planes.iter().enumerate() {
-                    let pixel = grid.pixel(Vector2::new((index % 16) as f32 + 0.5, (index / 16 % 16) as f32 + 0.5));
-                    let margin = pixel.x.min(200.0 - pixel.x).min(pixel.y).min(150.0 - pixel.y);
+                    let cell = Vector2::new(columns.start + index % columns.len(), index / columns.len() % 16);
+                    let point = cell.cast().add_scalar(0.5);
+                    let pixel = grid.pixel(point);
+                    assert!((grid.point(pixel) - point).norm() < 1e-3);
+                    let margin = pixel.x.min(200.0 - pixel.x).min(pixel.y).min(150.0 - pixel.y) - 0.5;
                     let expected = if margin > 0.0 { pixel.x } else { 0.0 };
-                    assert!(margin.abs() < 0.01 || (value * 255.0 - expected).abs() < 0.02, "{layout:?} at {pixel}");
+                    // A footprint that is not a whole number of pixels makes a ramp ripple.
+                    let allowed = if grid.scale() < 2.0 { 0.1 } else { 0.02 };
+                    assert!(margin.abs() < 0.01 || (value * 255.0 - expected).abs() < allowed, "{layout:?} at {pixel}");
                 }
             }
         }
     }
 
     #[test]
+    fn stripes_finer_than_the_input_come_out_grey_wherever_the_crop_lies() {
+        let mut frame = ramp(Layout::I420);
+        frame.bytes[..201 * 151].iter_mut().enumerate().for_each(|(index, value)| *value = (index % 2 * 200) as u8);
+        for shift in [0.0, 0.3, 0.5] {
+            let (crop, mut planes) =
+                (Crop { centre: Point2::new(100.0 + shift, 75.0), up: Vector2::y() * -16.0 }, Vec::new());
+            Grid::new(&crop, 16, false).sample(&frame, 0..16, 0.0, &mut planes);
+            assert!(planes.iter().all(|value| (value * 255.0 - 100.0).abs() < 0.1));
+        }
+    }
+
+    #[test]
     fn an_absurd_crop_does_not_panic() {
         for value in [f32::NAN, f32::INFINITY, 1e30, 0.0] {
-            let mut planes = vec![f32::NAN; 3 * 256];
+            let mut planes = Vec::new();
             let crop = Crop { centre: Point2::new(value, 3.0), up: Vector2::new(-value, value) };
-            Grid::new(&crop, 16, false).sample(&ramp(Layout::I420), -1.0, &mut planes);
-            assert!(planes.iter().all(|value| (-1.0..=1.0).contains(value)));
+            Grid::new(&crop, 16, false).sample(&ramp(Layout::I420), 0..16, -1.0, &mut planes);
+            assert!(planes.len() == 3 * 256 && planes.iter().all(|value| (-1.0..=1.0).contains(value)));
         }
     }
 }

@@ -1,18 +1,26 @@
 //! Translates the TFLite models to ONNX, keeping only what the wanted outputs need.
 //!
-//! Images are NCHW throughout, and are transposed only before a reshape. Padding is folded into
-//! the convolution that follows it.
+//! Images are NCHW unless a lean model's [`Form`] says otherwise, and are transposed before a reshape.
+//! Padding is folded into the convolution that follows it.
 
+mod filter;
+mod forms;
 mod onnx;
 mod tflite;
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
+use filter::Filter;
+use forms::Form;
 use onnx::{Attribute, Graph};
 use tflite::{Activation, Kind, Model, Operation, Window};
 
 use super::assets::Verified;
+use super::strip::CELLS;
+
+const TO_PIXELS: [usize; 4] = [0, 2, 3, 1];
+const TO_PLANES: [usize; 4] = [0, 3, 1, 2];
 
 /// One of a model's outputs.
 pub struct Output<'a> {
@@ -23,15 +31,21 @@ pub struct Output<'a> {
 }
 
 /// The ONNX file of a model that computes these outputs, in this order.
-pub fn translate(file: &Verified, outputs: &[Output]) -> Result<Vec<u8>> {
+///
+/// A `lean` model, which only the lite and full ones can be, takes a strip of the image and then that
+/// strip's widening and narrowing. Its heat maps cover the strip alone.
+pub fn translate(file: &Verified, outputs: &[Output], lean: bool) -> Result<Vec<u8>> {
     // SAFETY: the file has the checksum of a published model.
     let model = unsafe { Model::new(file.bytes()) };
-    let mut graph = Graph::default();
-    let names = HashMap::from([(model.input, graph.input(&channels_first(&model.shape(model.input))))]);
+    let (mut graph, side) = (Graph::default(), Some(model.shape(model.input)[1]));
+    let image = graph.input(&[Some(1), Some(3), side, side.filter(|_| !lean)]);
+    let strip = lean.then(|| [[None, Some(CELLS)], [Some(CELLS), None]].map(|shape| graph.input(&shape)));
+    let forms = if lean { forms::choose(&model) } else { HashMap::new() };
     let kept = outputs.iter().filter_map(|output| Some((model.outputs[output.index], output.channels?))).collect();
-    let mut translator = Translator { model: &model, graph, names, kept };
-    for output in outputs {
-        let name = translator.tensor(model.outputs[output.index])?;
+    let mut translator = Translator { model: &model, graph, names: HashMap::new(), kept, forms, strip };
+    translator.names.insert((model.input, translator.form(model.input)), image);
+    for tensor in outputs.iter().map(|output| model.outputs[output.index]) {
+        let name = translator.tensor(tensor, translator.form(tensor))?;
         translator.graph.output(name);
     }
     Ok(translator.graph.into_file())
@@ -41,94 +55,130 @@ struct Translator<'a> {
     model: &'a Model<'a>,
     graph: Graph,
     /// The ONNX name of each tensor translated so far.
-    names: HashMap<usize, String>,
+    names: HashMap<(usize, Form), String>,
     /// The channels to keep of those tensors that are not needed whole.
     kept: HashMap<usize, &'a [usize]>,
+    forms: HashMap<usize, Form>,
+    /// The names of a lean model's widening and narrowing.
+    strip: Option<[String; 2]>,
 }
 
 impl Translator<'_> {
-    /// Translates what computes a tensor, and returns the tensor's name.
-    fn tensor(&mut self, tensor: usize) -> Result<String> {
-        if let Some(name) = self.names.get(&tensor) {
+    fn form(&self, tensor: usize) -> Form {
+        self.forms.get(&tensor).copied().unwrap_or(Form::Planes)
+    }
+
+    /// Translates what computes a tensor in this form, and returns its name.
+    fn tensor(&mut self, tensor: usize, form: Form) -> Result<String> {
+        if let Some(name) = self.names.get(&(tensor, form)) {
             return Ok(name.clone());
         }
         let operation = self.model.producer(tensor).context("a constant stands where an image should")?;
-        let result = self.operation(operation)?;
-        let name = match operation.activation {
-            Activation::None => result,
-            Activation::Relu => self.graph.node("Relu", vec![result], vec![]),
-            Activation::Relu6 => {
-                let inputs = vec![result, self.graph.floats(&[], &[0.0]), self.graph.floats(&[], &[6.0])];
-                self.graph.node("Clip", inputs, vec![])
+        let name = match (self.form(tensor), form) {
+            (computed, wanted) if computed == wanted => self.activated(operation, form)?,
+            // An expanded image is cheaper to compute whole than to widen.
+            (Form::Strip, Form::Planes) if operation.activation == Activation::Relu6 => {
+                self.activated(operation, form)?
             }
+            (Form::Strip, Form::Planes) => {
+                let (strip, [widening, _]) =
+                    (self.tensor(tensor, Form::Strip)?, self.strip.clone().unwrap_or_default());
+                self.graph.node("MatMul", vec![strip, widening], vec![])
+            }
+            (Form::Pixels, Form::Planes) => {
+                let pixels = self.tensor(tensor, Form::Pixels)?;
+                self.graph.transpose(pixels, TO_PLANES)
+            }
+            (Form::Planes, Form::Pixels) => {
+                let planes = self.tensor(tensor, Form::Planes)?;
+                self.graph.transpose(planes, TO_PIXELS)
+            }
+            (computed, wanted) => bail!("an image cannot go from {computed:?} to {wanted:?}"),
         };
-        self.names.insert(tensor, name.clone());
+        self.names.insert((tensor, form), name.clone());
         Ok(name)
     }
 
-    fn operation(&mut self, operation: &Operation) -> Result<String> {
+    fn activated(&mut self, operation: &Operation, form: Form) -> Result<String> {
+        let result = self.operation(operation, form)?;
+        Ok(match operation.activation {
+            Activation::None => result,
+            Activation::Relu => self.graph.node("Relu", vec![result], vec![]),
+            Activation::Relu6 if form == Form::Bytes => result,
+            Activation::Relu6 => {
+                let inputs = vec![result, self.graph.scalar(0_f32), self.graph.scalar(6_f32)];
+                self.graph.node("Clip", inputs, vec![])
+            }
+        })
+    }
+
+    fn operation(&mut self, operation: &Operation, form: Form) -> Result<String> {
         let first = operation.inputs[0];
-        let shape = self.model.shape(operation.output);
         let (operator, inputs, attributes) = match operation.kind {
-            Kind::Convolve { window, depthwise } => return self.convolution(operation, window, depthwise),
-            Kind::Add => ("Add", self.inputs(operation)?, vec![]),
-            Kind::Logistic => ("Sigmoid", self.inputs(operation)?, vec![]),
+            Kind::Convolve { window, depthwise } => return self.convolution(operation, form, window, depthwise),
+            Kind::Resize => return self.resize(operation),
+            Kind::Add => ("Add", self.inputs(operation, form)?, vec![]),
+            Kind::Logistic => ("Sigmoid", self.inputs(operation, form)?, vec![]),
             Kind::Concatenate { axis } => {
-                ("Concat", self.inputs(operation)?, vec![Attribute::integer("axis", axis.into())])
+                ("Concat", self.inputs(operation, form)?, vec![Attribute::integer("axis", axis.into())])
             }
             Kind::DepthToSpace { block } => {
-                ("DepthToSpace", self.inputs(operation)?, vec![Attribute::integer("blocksize", block.into())])
+                ("DepthToSpace", self.inputs(operation, form)?, vec![Attribute::integer("blocksize", block.into())])
             }
             Kind::MaxPool { window, size } => {
-                let (input, attributes) = self.windowed(first, window, size)?;
+                let (input, attributes) = self.windowed(first, form, window, size)?;
                 ("MaxPool", vec![input], attributes)
             }
-            Kind::Resize => {
-                let scale = shape[1] as f32 / self.model.shape(first)[1] as f32;
-                let inputs =
-                    vec![self.tensor(first)?, String::new(), self.graph.floats(&[4], &[1.0, 1.0, scale, scale])];
-                ("Resize", inputs, vec![Attribute::text("mode", "linear")])
-            }
             Kind::Reshape => {
-                let image = self.tensor(first)?;
-                let pixels =
-                    self.graph.node("Transpose", vec![image], vec![Attribute::integers("perm", &[0, 2, 3, 1])]);
-                ("Reshape", vec![pixels, self.graph.integers(&shape)], vec![])
+                let shape = self.graph.integers(&self.model.shape(operation.output));
+                ("Reshape", vec![self.tensor(first, Form::Pixels)?, shape], vec![])
             }
-            Kind::Pad => ("Pad", vec![self.tensor(first)?, self.graph.integers(&self.padding(operation))], vec![]),
+            Kind::Pad => {
+                ("Pad", vec![self.tensor(first, form)?, self.graph.integers(&self.padding(operation))], vec![])
+            }
             Kind::Expand => bail!("a constant stands where an image should"),
             Kind::Unknown(code) => bail!("TFLite operator {code} is not supported"),
         };
         Ok(self.graph.node(operator, inputs, attributes))
     }
 
-    fn inputs(&mut self, operation: &Operation) -> Result<Vec<String>> {
-        operation.inputs.iter().map(|&input| self.tensor(input)).collect()
+    fn inputs(&mut self, operation: &Operation, form: Form) -> Result<Vec<String>> {
+        operation.inputs.iter().map(|&input| self.tensor(input, form)).collect()
     }
 
-    fn convolution(&mut self, operation: &Operation, window: Window, depthwise: bool) -> Result<String> {
-        let (weights, bias) = (self.model.floats(operation.inputs[1]), self.model.floats(operation.inputs[2]));
-        let shape = self.model.shape(operation.inputs[1]);
-        let (size, taps, depth) = (shape[1], shape[1] * shape[2], shape[3]);
-        let all: Vec<usize> = (0..bias.len()).collect();
-        let channels = self.kept.get(&operation.output).copied().unwrap_or(&all);
+    fn convolution(&mut self, operation: &Operation, form: Form, window: Window, depthwise: bool) -> Result<String> {
+        let filter = Filter::read(self.model, operation, depthwise, self.kept.get(&operation.output).copied());
+        let filter = if self.strip.is_some() { filter.filling_blocks() } else { filter };
+        let given = match form {
+            Form::Bytes if !depthwise => Form::Pixels,
+            Form::Pixels => Form::Bytes,
+            same => same,
+        };
+        let (image, window) = self.windowed(operation.inputs[0], given, window, filter.side())?;
+        Ok(match (given, form) {
+            (Form::Pixels, _) => filter.expand(&mut self.graph, image, window),
+            (Form::Bytes, Form::Bytes) => filter.on_bytes(&mut self.graph, image, window),
+            (Form::Bytes, _) => filter.project(&mut self.graph, image),
+            _ => filter.on_planes(&mut self.graph, image, window),
+        })
+    }
 
-        // OHWI, or 1HWO when depthwise, becomes OIHW.
-        let (groups, inputs) = if depthwise { (depth, 1) } else { (1, depth) };
-        let mut reordered = Vec::with_capacity(weights.len());
-        for &channel in channels {
-            let start = if depthwise { channel } else { channel * taps * depth };
-            for input in start..start + inputs {
-                reordered.extend((0..taps).map(|tap| weights[input + tap * depth]));
-            }
+    /// Enlarges an image, and narrows it if that brings it to a strip's size.
+    fn resize(&mut self, operation: &Operation) -> Result<String> {
+        let (input, output) = (operation.inputs[0], operation.output);
+        let (shape, given) = (self.model.shape(output), self.form(input));
+        let mut image = self.tensor(input, if given == Form::Strip { given } else { Form::Planes })?;
+        if given == Form::Pixels {
+            image = Filter::identity(shape[3]).on_planes(&mut self.graph, image, vec![]);
         }
-        let bias: Vec<f32> = channels.iter().map(|&channel| bias[channel]).collect();
-
-        let (image, mut attributes) = self.windowed(operation.inputs[0], window, size)?;
-        attributes.push(Attribute::integer("group", groups as i64));
-        let weights = self.graph.floats(&[channels.len(), inputs, size, size], &reordered);
-        let bias = self.graph.floats(&[channels.len()], &bias);
-        Ok(self.graph.node("Conv", vec![image, weights, bias], attributes))
+        let scale = shape[1] as f32 / self.model.shape(input)[1] as f32;
+        let inputs = vec![image, String::new(), self.graph.list(&[1.0, 1.0, scale, scale])];
+        image = self.graph.node("Resize", inputs, vec![Attribute::text("mode", "linear")]);
+        if let Some([_, narrowing]) = self.strip.as_ref().filter(|_| shape[1] == CELLS) {
+            image = self.graph.node("MatMul", vec![image, narrowing.clone()], vec![]);
+            image = Filter::identity(shape[3]).on_planes(&mut self.graph, image, vec![]);
+        }
+        Ok(image)
     }
 
     /// What a padding operation adds before each NCHW axis, then after each.
@@ -138,7 +188,13 @@ impl Translator<'_> {
     }
 
     /// The image under a square filter, and the attributes that move the filter over it.
-    fn windowed(&mut self, mut image: usize, window: Window, size: usize) -> Result<(String, Vec<Attribute>)> {
+    fn windowed(
+        &mut self,
+        mut image: usize,
+        form: Form,
+        window: Window,
+        size: usize,
+    ) -> Result<(String, Vec<Attribute>)> {
         let mut pads = [0; 4];
         if window.same {
             let side = self.model.shape(image)[1];
@@ -156,10 +212,6 @@ impl Translator<'_> {
             Attribute::integers("strides", &[window.stride; 2]),
             Attribute::integers("pads", &pads),
         ];
-        Ok((self.tensor(image)?, attributes))
+        Ok((self.tensor(image, form)?, attributes))
     }
-}
-
-fn channels_first(shape: &[usize]) -> [usize; 4] {
-    [shape[0], shape[3], shape[1], shape[2]]
 }

@@ -2,8 +2,18 @@
 
 use prost::Message;
 
-const FLOAT: i32 = 1;
-const INT64: i32 = 7;
+/// The operators that ONNX Runtime adds to the standard ones.
+const RUNTIME_DOMAIN: &str = "com.microsoft";
+
+/// A number that a tensor can hold.
+pub trait Element: bytemuck::Pod {
+    const CODE: i32;
+}
+
+macro_rules! elements {
+    ($($number:ty = $code:literal),*) => { $(impl Element for $number { const CODE: i32 = $code; })* };
+}
+elements!(f32 = 1, u8 = 2, i8 = 3, i32 = 6, i64 = 7);
 
 #[derive(Message)]
 struct Model {
@@ -11,12 +21,14 @@ struct Model {
     ir_version: i64,
     #[prost(message, tag = "7")]
     graph: Option<Graph>,
-    #[prost(message, tag = "8")]
-    operator_set: Option<OperatorSet>,
+    #[prost(message, repeated, tag = "8")]
+    operator_sets: Vec<OperatorSet>,
 }
 
 #[derive(Message)]
 struct OperatorSet {
+    #[prost(string, tag = "1")]
+    domain: String,
     #[prost(int64, tag = "2")]
     version: i64,
 }
@@ -40,12 +52,14 @@ pub struct Graph {
 struct Node {
     #[prost(string, repeated, tag = "1")]
     inputs: Vec<String>,
-    #[prost(string, tag = "2")]
-    output: String,
+    #[prost(string, repeated, tag = "2")]
+    outputs: Vec<String>,
     #[prost(string, tag = "4")]
     operator: String,
     #[prost(message, repeated, tag = "5")]
     attributes: Vec<Attribute>,
+    #[prost(string, tag = "7")]
+    domain: String,
 }
 
 /// A node's named setting.
@@ -119,16 +133,22 @@ struct Shape {
 
 #[derive(Message)]
 struct Axis {
-    #[prost(int64, tag = "1")]
-    length: i64,
+    #[prost(int64, optional, tag = "1")]
+    length: Option<i64>,
+    #[prost(string, optional, tag = "2")]
+    name: Option<String>,
 }
 
 impl Graph {
-    /// Declares the input, and returns its name.
-    pub fn input(&mut self, shape: &[usize]) -> String {
-        let axes = widen(shape).into_iter().map(|length| Axis { length }).collect();
-        self.inputs.push(port("image".into(), Some(Shape { axes })));
-        "image".into()
+    /// Declares the next input, and returns its name. An axis of no given length may vary between runs.
+    pub fn input(&mut self, shape: &[Option<usize>]) -> String {
+        let name = format!("i{}", self.inputs.len());
+        let axis = |length: &Option<usize>| Axis {
+            length: length.map(|length| length as i64),
+            name: length.is_none().then(|| format!("{name}_length")),
+        };
+        self.inputs.push(port(name.clone(), Some(Shape { axes: shape.iter().map(axis).collect() })));
+        name
     }
 
     /// Declares the next output.
@@ -136,38 +156,64 @@ impl Graph {
         self.outputs.push(port(name, None));
     }
 
-    /// Adds a node, and returns the name of its result.
+    /// Adds a node, and returns the name of its result. An operator outside the standard follows its domain and a dot.
     pub fn node(&mut self, operator: &str, inputs: Vec<String>, attributes: Vec<Attribute>) -> String {
-        let output = format!("n{}", self.nodes.len());
-        self.nodes.push(Node { inputs, output: output.clone(), operator: operator.into(), attributes });
-        output
+        let [result] = self.node_with_results(operator, inputs, attributes);
+        result
     }
 
-    /// Adds a floating-point constant, and returns its name.
-    pub fn floats(&mut self, shape: &[usize], values: &[f32]) -> String {
-        self.constant(shape, FLOAT, values.iter().flat_map(|value| value.to_le_bytes()).collect())
+    pub fn node_with_results<const N: usize>(
+        &mut self,
+        operator: &str,
+        inputs: Vec<String>,
+        attributes: Vec<Attribute>,
+    ) -> [String; N] {
+        let results = std::array::from_fn(|result| format!("n{}_{result}", self.nodes.len()));
+        let (domain, operator) = operator.rsplit_once('.').unwrap_or(("", operator));
+        let (outputs, operator, domain) = (results.to_vec(), operator.into(), domain.into());
+        self.nodes.push(Node { inputs, outputs, operator, attributes, domain });
+        results
     }
 
-    /// Adds a constant list of integers, and returns its name.
+    pub fn cast<T: Element>(&mut self, tensor: String) -> String {
+        self.node("Cast", vec![tensor], vec![Attribute::integer("to", T::CODE.into())])
+    }
+
+    pub fn transpose(&mut self, tensor: String, axes: [usize; 4]) -> String {
+        self.node("Transpose", vec![tensor], vec![Attribute::integers("perm", &axes)])
+    }
+
+    /// Adds a constant, and returns its name.
+    pub fn constant<T: Element>(&mut self, shape: &[usize], values: &[T]) -> String {
+        const { assert!(cfg!(target_endian = "little")) };
+        let (name, little_endian) = (format!("c{}", self.constants.len()), bytemuck::cast_slice(values).to_vec());
+        self.constants.push(Tensor { shape: widen(shape), element: T::CODE, name: name.clone(), little_endian });
+        name
+    }
+
+    pub fn scalar(&mut self, value: impl Element) -> String {
+        self.constant(&[], &[value])
+    }
+
+    pub fn list(&mut self, values: &[impl Element]) -> String {
+        self.constant(&[values.len()], values)
+    }
+
     pub fn integers(&mut self, values: &[usize]) -> String {
-        self.constant(&[values.len()], INT64, widen(values).into_iter().flat_map(i64::to_le_bytes).collect())
+        self.list(&widen(values))
     }
 
     /// The bytes of an `.onnx` file.
     pub fn into_file(mut self) -> Vec<u8> {
         self.name = "pose".into();
-        Model { ir_version: 8, graph: Some(self), operator_set: Some(OperatorSet { version: 17 }) }.encode_to_vec()
-    }
-
-    fn constant(&mut self, shape: &[usize], element: i32, little_endian: Vec<u8>) -> String {
-        let name = format!("c{}", self.constants.len());
-        self.constants.push(Tensor { shape: widen(shape), element, name: name.clone(), little_endian });
-        name
+        let sets =
+            [("", 17), (RUNTIME_DOMAIN, 1)].map(|(domain, version)| OperatorSet { domain: domain.into(), version });
+        Model { ir_version: 8, graph: Some(self), operator_sets: sets.into() }.encode_to_vec()
     }
 }
 
 fn port(name: String, shape: Option<Shape>) -> Port {
-    Port { name, kind: Some(PortType { tensor: Some(TensorType { element: FLOAT, shape }) }) }
+    Port { name, kind: Some(PortType { tensor: Some(TensorType { element: f32::CODE, shape }) }) }
 }
 
 fn widen(values: &[usize]) -> Vec<i64> {
