@@ -155,7 +155,7 @@ impl Monitor {
     }
 
     fn sample(&self, cameras: &[Camera], indices: [usize; 2], since: f64) -> Option<Sample> {
-        (cameras.len() >= 2).then(|| Sample::new(self.recent.views(), cameras, indices, since.max(self.valid_since)))?
+        Sample::new(self.recent.views(), cameras, indices, since.max(self.valid_since))
     }
 
     /// Checks the first camera against another, by the dancer.

@@ -29,13 +29,14 @@ pub struct Sample {
 
 impl Sample {
     /// Pairs the raw views of the cameras with these two indices, from a time on the engine's clock.
+    /// None if a camera is missing, or if they saw too little together.
     pub fn new<'a>(
         views: impl Iterator<Item = &'a View> + Clone,
         cameras: &[Camera],
         indices: [usize; 2],
         since: f64,
     ) -> Option<Self> {
-        let [first, second] = indices.map(|index| &cameras[index]);
+        let [first, second] = [cameras.get(indices[0])?, cameras.get(indices[1])?];
         let [first_track, second_track] = indices.map(|index| {
             let camera = &cameras[index];
             let fresh =

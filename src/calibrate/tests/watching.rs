@@ -167,3 +167,10 @@ fn a_new_dancer_is_measured_with_the_old_cameras() {
     let stale = noisy(&child, &bumped(1, [4.0, 0.0, 0.0]), 10.0);
     assert_eq!(measure_dancer(&saved, &stale, None), Err(Refusal::Stale));
 }
+
+#[test]
+fn one_camera_of_a_foreign_world_cannot_measure_a_dancer() {
+    let saved = calibration(synthetic::cameras()[..1].to_vec(), false);
+    let views = noisy(&Dance::default(), &saved.cameras, 5.0);
+    assert_eq!(measure_dancer(&saved, &views, None), Err(Refusal::OneCamera));
+}
