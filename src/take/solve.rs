@@ -8,6 +8,7 @@ use tracing::info;
 use super::{Setup, Take};
 use crate::body::{Dancer, Skeleton};
 use crate::calibrate::{self, Calibration, Collector, Request};
+use crate::camera::Camera;
 use crate::formats::calibration::{self, Feed};
 use crate::fuse::{self, Fuser};
 use crate::output::Tracked;
@@ -128,11 +129,8 @@ impl Take {
             let since = if index == 0 { f64::NEG_INFINITY } else { setup.time - SLACK };
             let span = (first - MARGIN).max(since)..(last + MARGIN).min(until);
             let time = |view: &View| {
-                setup
-                    .cameras
-                    .get(view.camera)
-                    .filter(|camera| camera.lens.size == view.size)
-                    .map_or(f64::NAN, |camera| camera.engine_time(view.time))
+                let camera = setup.cameras.get(view.camera).filter(|camera| suits(camera, view));
+                camera.map_or(f64::NAN, |camera| camera.engine_time(view.time))
             };
             let mut views: Vec<View> = self.views.iter().filter(|view| span.contains(&time(view))).cloned().collect();
             views.sort_by_cached_key(|view| (time(view) * 1e9) as i64);
@@ -151,4 +149,9 @@ impl Take {
         }
         skeletons
     }
+}
+
+/// Whether a view shows the picture that the camera was calibrated on, at any resolution.
+fn suits(camera: &Camera, view: &View) -> bool {
+    calibrate::resized_lens(&camera.name, &camera.lens, view.size).is_ok()
 }

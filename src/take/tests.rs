@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::*;
 use crate::body::{Joint, Tracking};
 use crate::calibrate::synthetic::{self, Dance};
+use crate::camera::Lens;
 use crate::frame::{Colour, Frame, Layout};
 
 /// The engine's clock when the recordings start.
@@ -127,4 +128,22 @@ fn joints_are_found_by_name() {
     let joints = (0..9).map(|number| number as f32).collect();
     let joints = order.restore_skeleton(schema::Skeleton { joints, ..Default::default() }).unwrap().joints;
     assert_eq!([Joint::Pelvis, Joint::Neck, Joint::LeftWrist].map(|joint| joints[joint].x), [6.0, 3.0, 3.0]);
+}
+
+#[test]
+fn solving_again_follows_cameras_into_another_resolution_but_not_another_shape() {
+    let ending = |size: [u32; 2]| {
+        let mut take = show(3.0);
+        let mut cameras = take.setups[0].cameras.clone();
+        cameras.iter_mut().for_each(|camera| camera.lens = Lens::ideal(size, 450.0));
+        for view in take.views.iter_mut().filter(|view| view.time > 1.0) {
+            *view = synthetic::view(&Dance::default(), &cameras, view.camera, view.time);
+        }
+        let (tracked, _) = take.motion(&Edit { smooth: true, ..Edit::default() }).unwrap();
+        tracked.skeletons[80].clone().unwrap()
+    };
+    let smaller = ending([640, 360]);
+    assert_eq!(smaller.tracking, Tracking::Full);
+    assert!((smaller.joints[Joint::Pelvis] - Dance::default().joints(smaller.time)[Joint::Pelvis]).norm() < 0.05);
+    assert_eq!(ending([640, 480]).tracking, Tracking::Lost);
 }
