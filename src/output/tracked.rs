@@ -73,6 +73,7 @@ impl Tracked {
     /// These rows, which are `rate` to a second, on an avatar. It holds its first pose until the
     /// dancer is seen, and its last wherever a row is empty.
     pub(super) fn motion(&self, avatar: &Avatar, rate: f64) -> Result<Motion> {
+        Motion::frames(self.times.len() as f64 / rate, rate, avatar.bones.len())?;
         let mut retargeter = Retargeter::new(avatar)?;
         let (mut pose, mut poses) = (Pose::rest(avatar.bones.len()), Vec::with_capacity(self.times.len()));
         for (row, skeleton) in self.skeletons.iter().enumerate() {
@@ -123,6 +124,9 @@ impl Tracked {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::animate::mmd;
+    use crate::avatar::Node;
+    use crate::motion::TooLong;
 
     /// A dancer who glides along X at 2 m/s.
     fn gliding(times: Vec<f64>) -> Tracked {
@@ -159,5 +163,13 @@ mod tests {
         assert!(gliding(vec![]).resampled(30.0).unwrap().times.is_empty());
         assert_eq!(gliding(vec![0.0]).resampled(30.0).unwrap().times, [0.0]);
         assert!(gliding(vec![0.0, 1e12]).resampled(30.0).is_err());
+    }
+
+    #[test]
+    fn a_motion_that_would_not_fit_in_memory_is_refused() {
+        let mut avatar = mmd::rig();
+        avatar.bones.resize(20_000, Node::new("hair", Some(0), Point3::origin()));
+        let tracked = gliding((0..9000).map(|row| f64::from(row) / 30.0).collect());
+        assert!(tracked.motion(&avatar, 30.0).is_err_and(|error| error.is::<TooLong>()));
     }
 }
