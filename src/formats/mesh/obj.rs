@@ -63,7 +63,7 @@ fn append<T: Clone, const N: usize>(
     convert: impl Fn([f32; N]) -> T,
     blank: T,
 ) {
-    if numbers.len() == N * vertices.len() {
+    if !numbers.is_empty() && numbers.len() == N * vertices.len() {
         list.resize(vertices.start, blank);
         list.extend(numbers.as_chunks().0.iter().map(|&value| convert(value)));
     } else if !list.is_empty() {

@@ -179,3 +179,8 @@ fn lines_may_join_an_outline_in_any_order() {
     let joined = load("a.obj", format!("{OUTLINE}l 1 2\nl 4 3 2\nl 6 1\nl 4 5 6\n")).unwrap();
     assert_eq!(joined, load("a.obj", OUTLINE).unwrap());
 }
+
+#[test]
+fn an_object_without_faces_adds_no_colours_or_texture_coordinates() {
+    assert_eq!(load("a.obj", format!("{OBJ}o wire\nl 1 2\n")).unwrap(), load("a.obj", OBJ).unwrap());
+}
