@@ -223,6 +223,19 @@ pub struct BoneLengths {
     pub torso: f64,
 }
 
+impl BoneLengths {
+    /// The lengths in the order of the fields, which takes store.
+    pub const fn to_array(self) -> [f64; 7] {
+        let Self { upper_arm, forearm, thigh, shin, shoulders, hips, torso } = self;
+        [upper_arm, forearm, thigh, shin, shoulders, hips, torso]
+    }
+
+    /// The inverse of [`Self::to_array`].
+    pub const fn from_array([upper_arm, forearm, thigh, shin, shoulders, hips, torso]: [f64; 7]) -> Self {
+        Self { upper_arm, forearm, thigh, shin, shoulders, hips, torso }
+    }
+}
+
 /// What is known of the person being tracked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

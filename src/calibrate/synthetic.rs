@@ -38,9 +38,7 @@ impl Default for Dance {
 impl Dance {
     /// The true bone lengths.
     pub fn lengths(&self) -> BoneLengths {
-        let [upper_arm, forearm, thigh, shin, shoulders, hips, torso] =
-            [0.155, 0.14, 0.23, 0.23, 0.19, 0.11, 0.3].map(|share| share * self.height);
-        BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso }
+        BoneLengths::from_array([0.155, 0.14, 0.23, 0.23, 0.19, 0.11, 0.3].map(|share| share * self.height))
     }
 
     /// The true joints in the world.

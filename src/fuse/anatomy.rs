@@ -18,35 +18,27 @@ const KNEE_UP: f64 = 0.007;
 const KNEE_FORWARD: f64 = -0.005;
 const ANKLE_UP: f64 = 0.006;
 
-// Usual distances between joint centres, as a share of the body's height.
-const UPPER_ARM: f64 = 0.147;
-const FOREARM: f64 = 0.139;
-const THIGH: f64 = 0.238;
-const SHIN: f64 = 0.241;
-const SHOULDERS: f64 = 0.19;
-const HIPS: f64 = 0.096;
-const TORSO: f64 = 0.283;
-
 /// Usual distances between joint centres, for a height of 1.
-pub fn usual_lengths() -> [f64; 7] {
-    [UPPER_ARM, FOREARM, THIGH, SHIN, SHOULDERS, HIPS, TORSO]
-}
+pub const USUAL_LENGTHS: BoneLengths = BoneLengths {
+    upper_arm: 0.147,
+    forearm: 0.139,
+    thigh: 0.238,
+    shin: 0.241,
+    shoulders: 0.19,
+    hips: 0.096,
+    torso: 0.283,
+};
 
 /// Usual distances between the landmarks, for a height of 1.
-pub fn usual_landmark_lengths() -> [f64; 7] {
-    [0.146, 0.137, 0.228, 0.233, 0.191, 0.102, 0.292]
-}
-
-/// The lengths in the order of [`usual_lengths`].
-pub fn list(lengths: &BoneLengths) -> [f64; 7] {
-    let BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso } = *lengths;
-    [upper_arm, forearm, thigh, shin, shoulders, hips, torso]
-}
-
-/// The inverse of [`list`].
-pub fn named([upper_arm, forearm, thigh, shin, shoulders, hips, torso]: [f64; 7]) -> BoneLengths {
-    BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso }
-}
+pub const USUAL_LANDMARK_LENGTHS: BoneLengths = BoneLengths {
+    upper_arm: 0.146,
+    forearm: 0.137,
+    thigh: 0.228,
+    shin: 0.233,
+    shoulders: 0.191,
+    hips: 0.102,
+    torso: 0.292,
+};
 
 /// Where the model marks each joint of a pose.
 pub fn landmarks(points: &Points, height: f64) -> Points {

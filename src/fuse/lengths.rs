@@ -2,7 +2,7 @@
 
 use nalgebra::Vector3;
 
-use super::anatomy::{list, named, usual_landmark_lengths, usual_lengths};
+use super::anatomy::{USUAL_LANDMARK_LENGTHS, USUAL_LENGTHS};
 use super::limbs::{ANKLE, COUNT, ELBOW, HIP, KNEE, Points, SHOULDER, SIDES, WRIST, across, spine};
 use super::observation::Observation;
 use crate::body::{BoneLengths, Dancer};
@@ -54,6 +54,7 @@ impl Tally {
 #[derive(Clone)]
 pub struct Lengths {
     dancer: Dancer,
+    /// In the order of [`BoneLengths::to_array`].
     tallies: [Tally; 7],
     measuring_time: f64,
     /// The height that the bones imply.
@@ -66,7 +67,8 @@ impl Lengths {
     /// Starts from what is known, and measures the rest for some seconds.
     pub fn new(dancer: Dancer, measuring_time: f64) -> Self {
         let tallies = std::array::from_fn(|_| Tally { weights: [0.0; BINS], seconds: 0.0 });
-        let mut lengths = Self { dancer, tallies, measuring_time, height: 0.0, bones: named([0.0; 7]) };
+        let mut lengths =
+            Self { dancer, tallies, measuring_time, height: 0.0, bones: BoneLengths::from_array([0.0; 7]) };
         lengths.derive();
         lengths
     }
@@ -78,9 +80,9 @@ impl Lengths {
 
     /// The dancer with the lengths measured so far, and usual ones for the rest.
     pub fn measured(&self) -> Dancer {
-        let (ratios, usual) = (self.ratios(), usual_landmark_lengths());
+        let (ratios, usual) = (self.ratios(), USUAL_LANDMARK_LENGTHS.to_array());
         let lengths = std::array::from_fn(|index| ratios[index].unwrap_or(self.height) * usual[index]);
-        Dancer { lengths: Some(named(lengths)), ..self.dancer }
+        Dancer { lengths: Some(BoneLengths::from_array(lengths)), ..self.dancer }
     }
 
     /// Measures two views that stand for `seconds` of the dance. `velocities` carry the older
@@ -91,7 +93,7 @@ impl Lengths {
         }
         let crossings: [_; COUNT] = std::array::from_fn(|joint| newer.cross(joint, older, joint, velocities[joint]));
         let points = crossings.map(|crossing| crossing.point);
-        let usual = usual_landmark_lengths();
+        let usual = USUAL_LANDMARK_LENGTHS.to_array();
         let mut seen = [false; 7];
         let mut add = |index: usize, span: Vector3<f64>, joints: &[usize]| {
             let variance =
@@ -123,22 +125,22 @@ impl Lengths {
 
     /// The height that each length implies.
     fn ratios(&self) -> [Option<f64>; 7] {
-        let usual = usual_landmark_lengths();
+        let usual = USUAL_LANDMARK_LENGTHS.to_array();
         std::array::from_fn(|index| match &self.dancer.lengths {
-            Some(known) => Some(list(known)[index] / usual[index]),
+            Some(known) => Some(known.to_array()[index] / usual[index]),
             None => self.tallies[index].ratio().map(|ratio| ratio * Dancer::ASSUMED_HEIGHT),
         })
     }
 
     fn derive(&mut self) {
-        let (ratios, usual) = (self.ratios(), usual_lengths());
+        let (ratios, usual) = (self.ratios(), USUAL_LENGTHS.to_array());
         let (sum, total) = ratios.iter().zip(usual).fold((0.0, 0.0), |(sum, total), (ratio, usual)| {
             ratio.map_or((sum, total), |ratio| (sum + ratio * usual, total + usual))
         });
         let measured = if total > 0.0 { sum / total } else { self.dancer.height.unwrap_or(Dancer::ASSUMED_HEIGHT) };
         let tolerance = measured * HEIGHT_TOLERANCE;
         self.height = self.dancer.height.unwrap_or(measured).max(measured - tolerance).min(measured + tolerance);
-        self.bones = named(std::array::from_fn(|index| {
+        self.bones = BoneLengths::from_array(std::array::from_fn(|index| {
             let departure = ratios[index].map_or(1.0, |ratio| ratio / self.height);
             usual[index] * self.height * departure.powf(TRUST)
         }));

@@ -184,12 +184,13 @@ pub fn invert(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::body::BoneLengths;
+    use crate::fuse::costs;
     use crate::fuse::limbs::{bones, mix};
     use crate::fuse::tests::{random_covariance, random_points};
-    use crate::fuse::{anatomy, costs};
 
     fn problem(random: &mut fastrand::Rng) -> (Cost, [Link; BONES]) {
-        let bones = bones(&anatomy::named([0.3; 7]));
+        let bones = bones(&BoneLengths::from_array([0.3; 7]));
         let about = project(random_points(random, 1.0), &bones);
         let mut cost = Cost::new(&about, &about, &(random_covariance(random) * 10.0));
         for (joint, (ray, miss)) in random_points(random, 1.0).into_iter().zip(random_points(random, 0.04)).enumerate()

@@ -26,9 +26,7 @@ pub fn calibration(time: f64, origin: f64, cameras: &[Camera], dancer: Dancer) -
         time_drift: camera.time_drift,
         mirrored: camera.mirrored,
     };
-    let lengths = dancer.lengths.map(|BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso }| {
-        vec![upper_arm, forearm, thigh, shin, shoulders, hips, torso]
-    });
+    let lengths = dancer.lengths.map(|lengths| lengths.to_array().to_vec());
     schema::Calibration {
         time,
         cameras: cameras.iter().map(camera).collect(),
@@ -95,9 +93,7 @@ pub fn restore_setup(stored: schema::Calibration) -> Result<Setup> {
             mirrored: camera.mirrored,
         })
     };
-    let lengths = numbers(&stored.lengths, 0).ok().map(|[upper_arm, forearm, thigh, shin, shoulders, hips, torso]| {
-        BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso }
-    });
+    let lengths = numbers(&stored.lengths, 0).ok().map(BoneLengths::from_array);
     Ok(Setup {
         time: time(stored.time)?,
         cameras: stored.cameras.into_iter().map(camera).collect::<Result<_>>()?,

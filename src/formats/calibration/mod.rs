@@ -16,7 +16,7 @@ use toml::{Table, Value};
 
 use self::entry::Entry;
 use super::file;
-use crate::body::Dancer;
+use crate::body::{BoneLengths, Dancer};
 use crate::calibrate::{Calibration, use_first_clock};
 use crate::camera::{Camera, Lens};
 
@@ -161,10 +161,8 @@ fn additions(root: &Table) -> Result<Additions> {
     ensure!(additions.time_drift.iter().all(|drift| drift.abs() < 0.5), "`time_drift` must be close to 0");
     let Dancer { height, lengths } = additions.dancer;
     ensure!(height.is_none_or(|height| (0.5..=2.8).contains(&height)), "the dancer's `height` must be in metres");
-    if let Some(bones) = lengths {
-        let all = [bones.upper_arm, bones.forearm, bones.thigh, bones.shin, bones.shoulders, bones.hips, bones.torso];
-        ensure!(all.iter().all(|length| (0.02..1.5).contains(length)), "the dancer's `lengths` must be in metres");
-    }
+    let mut lengths = lengths.into_iter().flat_map(BoneLengths::to_array);
+    ensure!(lengths.all(|length| (0.02..1.5).contains(&length)), "the dancer's `lengths` must be in metres");
     Ok(additions)
 }
 
