@@ -10,8 +10,8 @@ use crate::body::PerJoint;
 pub struct Keypoint {
     /// Where it is in the image. A guessed point may lie outside.
     pub pixel: Point2<f32>,
-    /// The model's own 3D estimate in metres about the pelvis, for a body of average size. x and y
-    /// follow the image, and z follows the line of sight to the pelvis.
+    /// The model's own 3D estimate in metres about the pelvis, for a body of [`Self::MODEL_HEIGHT`].
+    /// x and y follow the image, and z follows the line of sight to the pelvis.
     pub local: Vector3<f32>,
     /// The model's belief, from 0 to 1, that the point is in the picture and not hidden.
     pub visibility: f32,
@@ -22,6 +22,9 @@ pub struct Keypoint {
 }
 
 impl Keypoint {
+    /// The height in metres of the body that [`Self::local`] describes.
+    pub const MODEL_HEIGHT: f64 = 1.68;
+
     /// The mean of two points, which is as doubtful as the worse of them.
     pub fn midway(&self, other: &Self) -> Self {
         Self {

@@ -4,14 +4,12 @@
 use duetcap::body::Joint::{self, *};
 use duetcap::body::{Dancer, PerJoint, Skeleton, Tracking};
 use duetcap::camera::Camera;
-use duetcap::view::{Sighting, View};
+use duetcap::view::{Keypoint, Sighting, View};
 use nalgebra::{Point3, UnitQuaternion, Vector3};
 
 /// Each joint that ends a rigid bone, with the bone's usual share of the body's height.
 const BONES: [(Joint, f64); 4] = [(LeftElbow, 0.147), (LeftWrist, 0.139), (LeftKnee, 0.238), (LeftAnkle, 0.241)];
 const SEEN: [Joint; 6] = [LeftShoulder, LeftElbow, LeftWrist, LeftHip, LeftKnee, LeftAnkle];
-/// The height in metres of the body that the model's own 3D describes.
-const MODEL_HEIGHT: f64 = 1.68;
 /// The paper's weight for a view that tracks a joint, against one that guesses it.
 const TRACKED: f64 = 0.786;
 const STEPS: usize = 50;
@@ -77,7 +75,7 @@ fn first_weight(sightings: [&Sighting; 2], joint: Joint) -> f64 {
 fn place(camera: &Camera, Sighting { keypoints, .. }: &Sighting, height: f64) -> PerJoint<Point3<f64>> {
     let rays = PerJoint::from_fn(|joint| camera.lens.unproject(&keypoints[joint].pixel.cast()).normalize());
     let turn = UnitQuaternion::rotation_between(&Vector3::z(), &rays[Pelvis]).unwrap_or_default();
-    let local = PerJoint::from_fn(|joint| turn * keypoints[joint].local.cast() * height / MODEL_HEIGHT);
+    let local = PerJoint::from_fn(|joint| turn * keypoints[joint].local.cast() * height / Keypoint::MODEL_HEIGHT);
     let extent =
         |points: &PerJoint<Vector3<f64>>| points.0.iter().map(|point| point.cross(&rays[Pelvis]).norm()).sum::<f64>();
     let pelvis = rays[Pelvis] * extent(&local) / extent(&rays);

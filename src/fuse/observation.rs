@@ -160,11 +160,9 @@ impl Observation {
 
     /// The landmarks of the solved joints, placed by this view alone for a dancer of this height.
     pub fn place(&self, height: f64) -> limbs::Points {
-        /// The height in metres of the body that the model's own 3D describes.
-        const MODEL_HEIGHT: f64 = 1.68;
         let pelvis = &self.rays[Joint::Pelvis];
         let rays: [&Ray; limbs::COUNT] = std::array::from_fn(|joint| self.ray(joint));
-        let scale = height / MODEL_HEIGHT;
+        let scale = height / Keypoint::MODEL_HEIGHT;
         let extent =
             |part: fn(&Ray) -> Vector3<f64>| rays.iter().map(|ray| (pelvis.across() * part(ray)).norm()).sum::<f64>();
         let range = scale * extent(|ray| ray.local) / extent(|ray| ray.direction).max(1e-3);
