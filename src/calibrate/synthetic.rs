@@ -13,8 +13,6 @@ use crate::view::{Crop, Keypoint, Sighting, View};
 const STRIDE: f64 = 1.1;
 /// The share of a stride for which a foot is in the air.
 const SWING: f64 = 0.35;
-/// The height of the body for which the pose model gives its 3D points.
-const MODEL_HEIGHT: f64 = 1.7;
 
 /// A dancer who steps about the origin, turns and waves. Bones keep their length, and feet stay planted.
 #[derive(Clone, Copy, Debug)]
@@ -145,7 +143,8 @@ pub fn view(dance: &Dance, cameras: &[Camera], index: usize, time: f64) -> View 
         let mut keypoints = PerJoint::<Keypoint>::default();
         for (joint, point) in joints.iter() {
             let pixel = camera.project(point)?;
-            let local = local_from_camera * (camera.camera_from_world * point - pelvis) * MODEL_HEIGHT / dance.height;
+            let local =
+                local_from_camera * (camera.camera_from_world * point - pelvis) * Keypoint::MODEL_HEIGHT / dance.height;
             let belief = if camera.lens.contains(&pixel) { 1.0 } else { 0.0 };
             keypoints[joint] = Keypoint {
                 pixel: pixel.cast(),
