@@ -125,10 +125,16 @@ impl Track {
         let (seconds, camera) = (observation.time - self.time, observation.camera);
         self.time = observation.time;
         self.belief.advance(seconds, context.settings.smoothing);
-        let exchanged =
-            if context.settings.terms.sides { self.choose_sides(&mut observation, &context) } else { [false; 2] };
-
-        let expected = self.expect(&observation, &context);
+        let mut expected = self.expect(&observation, &context);
+        let exchanged = if context.settings.terms.sides {
+            self.choose_sides(&mut observation, &expected, &context)
+        } else {
+            [false; 2]
+        };
+        // The expectation is stale if the view or the pose has changed sides.
+        if exchanged != [false; 2] || !self.continues {
+            expected = self.expect(&observation, &context);
+        }
         if self.shows_stranger(&observation, &expected) {
             return None;
         }
@@ -164,13 +170,13 @@ impl Track {
 
     /// Gives a view the sides that fit, and the pose the sides that the views vote for. Returns
     /// whether the view's arms and legs are exchanged.
-    fn choose_sides(&mut self, observation: &mut Observation, context: &Context) -> [bool; 2] {
+    fn choose_sides(&mut self, observation: &mut Observation, expected: &Expectation, context: &Context) -> [bool; 2] {
         let agreement = self
             .partner(observation.camera)
             .map(|other| sides::agreement(observation, other, &self.belief.velocities, &context.lengths.bones));
         let last = self.witness(observation.camera);
         let (streaks, seconds) = last.map_or(([0.0; 2], 0.0), |last| (last.streaks, self.time - last.observation.time));
-        let fit = Match::new(observation, &self.expect(observation, context), agreement, streaks);
+        let fit = Match::new(observation, expected, agreement, streaks);
         let mut exchanged = fit.exchanged;
 
         let outvoted = self.ballot.count(&fit, self.figure.extremities.facing(), seconds);
