@@ -1,6 +1,6 @@
 //! How the model's landmarks relate to a body's joint centres.
 
-use super::limbs::{COUNT, HIP, Points, RIGHT, SHOULDER, across, direction, half, spine};
+use super::limbs::{COUNT, HIP, Points, RIGHT, SHOULDER, across, direction, half, is_root, spine};
 use crate::body::BoneLengths;
 
 // From a joint's centre to its landmark, as a share of the body's height: up the spine, or up the
@@ -52,7 +52,7 @@ pub fn landmarks(points: &Points, height: f64) -> Points {
     ];
     let lefts = [SHOULDER, HIP].map(|left| direction(across(points, left)));
     std::array::from_fn::<_, COUNT, _>(|joint| {
-        let up = direction(if joint % 3 == 0 { spine(points) } else { points[joint - 1] - points[joint] });
+        let up = direction(if is_root(joint) { spine(points) } else { points[joint - 1] - points[joint] });
         let forward = lefts[half(joint)].cross(&up);
         let out = up.cross(&forward) * if joint < RIGHT { 1.0 } else { -1.0 };
         let [along, outward, ahead] = shares[joint % RIGHT];

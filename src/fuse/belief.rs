@@ -6,7 +6,7 @@
 
 use nalgebra::{DMatrix, Matrix3, SMatrix, Vector3};
 
-use super::limbs::{COUNT, HIP, Points, SHOULDER, SIZE, half, middle, mirror, plus, stack, unstack};
+use super::limbs::{COUNT, HIP, Points, SHOULDER, SIZE, half, is_root, middle, mirror, plus, stack, unstack};
 use super::solver::{Solution, invert};
 
 /// Seconds in which a velocity that no view confirms fades to 1/e.
@@ -145,7 +145,7 @@ impl Belief {
         let mut causes = SMatrix::<f64, COUNT, { COUNT + 3 }>::zeros();
         for (joint, velocity) in self.velocities.iter().enumerate() {
             let part = half(joint);
-            causes[(joint, joint)] = if joint % 3 == 0 {
+            causes[(joint, joint)] = if is_root(joint) {
                 causes[(joint, COUNT + part)] = GIRDLE_NOISE + ROOT_AGILITY * (girdles[part] - body).norm();
                 causes[(joint, COUNT + 2)] = BODY_NOISE + BODY_AGILITY * body.norm();
                 ROOT_NOISE + ROOT_AGILITY * (velocity - girdles[part]).norm()

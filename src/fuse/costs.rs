@@ -3,7 +3,8 @@
 use nalgebra::Vector3;
 
 use super::limbs::{
-    ANKLE, COUNT, HIP, KNEE, Link, Points, RIGHT, SHOULDER, SIDES, across, bones, direction, ramp, spine, torso_links,
+    ANKLE, COUNT, HIP, KNEE, Link, Points, RIGHT, SHOULDER, SIDES, across, bones, direction, is_root, ramp, spine,
+    torso_links,
 };
 use super::observation::{Expectation, Observation};
 use super::solver::Cost;
@@ -51,7 +52,7 @@ pub fn rays(cost: &mut Cost, observation: &Observation, expected: &Expectation, 
     for (joint, &landmark) in expected.landmarks.iter().enumerate() {
         let ray = observation.ray(joint);
         // The model invents limbs outside the picture, but its guess at the torso is worth having.
-        if ray.in_picture || joint % 3 == 0 {
+        if ray.in_picture || is_root(joint) {
             let (target, doubt) = observation.nearest(ray, landmark);
             let miss = target - landmark - bias[joint] * BIAS_GAIN;
             let variance = (doubt * if ray.in_picture { 1.0 } else { GUESS_ERROR }).powi(2);
@@ -72,7 +73,7 @@ pub fn depths(cost: &mut Cost, observation: &Observation, lengths: &BoneLengths)
     let limbs = bones(lengths).map(|bone| (bone, LIMB_DEPTH_ERROR));
     for (link, error) in limbs.into_iter().chain(torso_links(lengths).map(|link| (link, TORSO_DEPTH_ERROR))) {
         let (from, to) = (observation.ray(link.from), observation.ray(link.to));
-        if to.in_picture || link.to % 3 == 0 {
+        if to.in_picture || is_root(link.to) {
             let residual = to
                 .direction
                 .dot(&(link.span(cost.about()) - direction(to.local - from.local) * link.length * DEPTH_GAIN));
@@ -123,14 +124,18 @@ pub fn limits(cost: &mut Cost, lengths: &BoneLengths, feet: [Vector3<f64>; 2]) {
 pub fn rest(cost: &mut Cost, lengths: &BoneLengths, unseen: [f64; COUNT]) {
     /// Metres that a resting bone may stray from hanging straight.
     const GIVE: f64 = 0.05;
+    /// How far an arm hangs out from the body, for each unit that it hangs down.
+    const SPLAY: f64 = 0.2;
+    /// Gravity's weight against the spine's direction, for the legs of a body that is near upright.
+    const GRAVITY: f64 = 3.0;
     let (down, left) = (-direction(spine(cost.about())), direction(across(cost.about(), SHOULDER)));
     for bone in bones(lengths) {
         let weight = ramp(unseen[bone.to], RESTING[0], RESTING[1]).powi(2) / (GIVE * GIVE);
         if weight > 0.0 {
             let hanging = match (bone.to % RIGHT < HIP, bone.to < RIGHT) {
-                (true, true) => down + left * 0.2,
-                (true, false) => down - left * 0.2,
-                (false, _) => down - Vector3::z() * 3.0 * ramp(-down.z, 0.0, 0.7),
+                (true, true) => down + left * SPLAY,
+                (true, false) => down - left * SPLAY,
+                (false, _) => down - Vector3::z() * GRAVITY * ramp(-down.z, 0.0, 0.7),
             };
             let error = bone.span(cost.about()) - direction(hanging) * bone.length;
             for axis in [Vector3::x(), Vector3::y(), Vector3::z()] {

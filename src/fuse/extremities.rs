@@ -15,6 +15,8 @@ const WANDER: f64 = 0.07;
 const DEPTH_ERROR: f64 = 0.05;
 /// The error in metres of the guess that a part that nobody sees is in its neutral pose.
 const NEUTRAL_ERROR: f64 = 0.12;
+/// The miss, in standard deviations, at which a landmark's weight has halved.
+const OUTLIER: f64 = 5.0;
 
 /// The filtered landmarks, each with the joint that it is measured from.
 const MARKS: [(Joint, Joint); 11] = {
@@ -22,17 +24,18 @@ const MARKS: [(Joint, Joint); 11] = {
     [
         (Nose, Neck),
         (LeftEar, Neck),
-        (RightEar, Neck), //
+        (RightEar, Neck),
         (LeftIndex, LeftWrist),
         (LeftPinky, LeftWrist),
         (RightIndex, RightWrist),
-        (RightPinky, RightWrist), //
+        (RightPinky, RightWrist),
         (LeftHeel, LeftAnkle),
         (LeftToe, LeftAnkle),
         (RightHeel, RightAnkle),
         (RightToe, RightAnkle),
     ]
 };
+/// Where each hand's and each foot's two landmarks start in [`MARKS`].
 const HANDS: [usize; 2] = [3, 5];
 const FEET: [usize; 2] = [7, 9];
 
@@ -77,7 +80,7 @@ impl Extremities {
                 let miss = to - from - *offset;
                 let along = if observation.has_depth { DEPTH_ERROR.powi(-2) } else { 0.0 };
                 let seen = ray.across() * (doubt.powi(-2) - along) + Matrix3::identity() * along;
-                let seen = seen / (1.0 + miss.dot(&(seen * miss)) / 25.0);
+                let seen = seen / (1.0 + miss.dot(&(seen * miss)) / (OUTLIER * OUTLIER));
                 (weight, pull) = (weight + seen, pull + seen * miss);
             }
             *covariance += Matrix3::identity() * WANDER * WANDER * seconds;

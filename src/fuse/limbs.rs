@@ -13,7 +13,7 @@ pub const JOINTS: [Joint; COUNT] = {
         LeftWrist,
         LeftHip,
         LeftKnee,
-        LeftAnkle, //
+        LeftAnkle,
         RightShoulder,
         RightElbow,
         RightWrist,
@@ -82,6 +82,11 @@ pub fn torso_links(lengths: &BoneLengths) -> [Link; 4] {
 /// The same joint on the other side.
 pub const fn mirror(joint: usize) -> usize {
     (joint + RIGHT) % COUNT
+}
+
+/// Whether a joint is a shoulder or a hip, from which a limb hangs.
+pub const fn is_root(joint: usize) -> bool {
+    joint.is_multiple_of(3)
 }
 
 /// Whether a joint belongs to an arm (0) or to a leg (1).

@@ -167,6 +167,7 @@ pub fn invert(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
         let scaled: [Vector3<f64>; SIZE] =
             std::array::from_fn(|row| pivot * Vector3::from_fn(|axis, _| panel[axis][row]));
         for (index, (column, factors)) in columns.iter_mut().zip(&scaled).enumerate() {
+            // From the diagonal, rounded down to a multiple of four so that the loop runs in whole vectors.
             for row in index & !3..SIZE {
                 column[row] -= panel[0][row] * factors.x + panel[1][row] * factors.y + panel[2][row] * factors.z;
             }
