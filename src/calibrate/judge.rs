@@ -5,7 +5,7 @@ use nalgebra::Vector3;
 use super::adjust::Adjusted;
 use super::figure::{Figure, Posture};
 use super::floor::Floor;
-use super::solve::Placed;
+use super::placed::Placed;
 use super::statistics::median;
 use super::stereo::{MEASURED, unknown};
 use super::verdict::{CameraVerdict, Estimate, Grade, Verdict};

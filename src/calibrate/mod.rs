@@ -1,9 +1,9 @@
 //! Finds the cameras' places, lenses and clocks from the dancer alone, and keeps them true.
 //!
 //! [`solve`] runs these in turn: `track` smooths each camera's views, `coverage` refuses a hopeless
-//! take, `link` places each camera against the first (`sync`, `rigid`, then `adjust`), `figure` gives
-//! the scale, `floor` the world, and `judge` the verdict. A [`Session`] drives it live, and a
-//! [`Monitor`] watches the result during a show.
+//! take, `link` places each camera against the first (`sync`, `rigid`, then `adjust`), `placed` accepts
+//! and scales that, `floor` gives the world, and `judge` the verdict. A [`Session`] drives it live,
+//! and a [`Monitor`] watches the result during a show.
 
 mod adjust;
 mod adopt;
@@ -17,6 +17,7 @@ mod judge;
 mod link;
 mod monitor;
 mod pairs;
+mod placed;
 mod recent;
 mod refusal;
 mod rigid;

@@ -115,10 +115,8 @@ impl Stereo {
     }
 
     /// Exchanges left and right in the second camera, where the rays then meet much better.
-    /// Returns the share of limb pairs that were exchanged.
-    pub fn untangle(&self, pairs: &mut [Pair]) -> f64 {
-        let mut swaps = 0;
-        for pair in pairs.iter_mut() {
+    pub fn untangle(&self, pairs: &mut [Pair]) {
+        for pair in pairs {
             let rays = Rays::new(self, pair.time);
             let [first, second] = &mut pair.bearings;
             for group in SWAPPED_TOGETHER {
@@ -129,11 +127,9 @@ impl Stereo {
                 };
                 if group.iter().filter_map(gain).sum::<f64>() > SWAP_MARGIN {
                     group.iter().for_each(|&left| second.0.swap(left as usize, left.mirror() as usize));
-                    swaps += 1;
                 }
             }
         }
-        f64::from(swaps) / (SWAPPED_TOGETHER.len() * pairs.len()).max(1) as f64
     }
 }
 
