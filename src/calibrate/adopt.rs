@@ -26,6 +26,8 @@ const UPRIGHT_COSINE: f64 = 0.82;
 const CLEARLY_BETTER: f64 = 2.5;
 /// The misfit of a true calibration stays below this.
 pub const SOUND_MISFIT: f64 = 1.3;
+/// Sightings, about three seconds' worth, from which [`adopt`] can level another tool's world.
+pub const LEVELLING_SIGHTINGS: usize = 180;
 
 /// The calibration in the order that fits the dancer in these raw views, and levelled if it is not known to be.
 pub fn adopt(calibration: &Calibration, views: &[View]) -> Calibration {

@@ -33,7 +33,7 @@ mod tests;
 mod track;
 mod verdict;
 
-pub use self::adopt::{adopt, measure_dancer};
+pub use self::adopt::{LEVELLING_SIGHTINGS, adopt, measure_dancer};
 pub use self::backdrop::Snapshot;
 pub use self::calibration::{Calibration, resized_lens, use_first_clock};
 pub use self::collector::Collector;

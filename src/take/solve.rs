@@ -7,7 +7,7 @@ use tracing::info;
 
 use super::{Setup, Take};
 use crate::body::{Dancer, Skeleton};
-use crate::calibrate::{self, Calibration, Collector, Request};
+use crate::calibrate::{self, Calibration, Collector, LEVELLING_SIGHTINGS, Request};
 use crate::camera::Camera;
 use crate::formats::calibration::{self, Feed};
 use crate::fuse::{self, Fuser};
@@ -16,8 +16,6 @@ use crate::view::View;
 
 /// Seconds of views on each side of the rows, in which the solver settles.
 const MARGIN: f64 = 3.0;
-/// Sightings, about three seconds' worth, from which another tool's world is levelled.
-const LEVELLING_SIGHTINGS: usize = 180;
 /// Times that differ by less than this many seconds are the same.
 const SLACK: f64 = 1e-6;
 

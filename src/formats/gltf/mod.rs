@@ -22,6 +22,7 @@ use anyhow::{Context, Result, ensure};
 use nalgebra::{Similarity3, UnitQuaternion, Vector3};
 
 use self::document::Document;
+pub(super) use self::vrm::COPYRIGHT;
 pub use self::write::{check, write};
 use crate::avatar::{Avatar, Mesh};
 

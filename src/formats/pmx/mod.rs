@@ -10,6 +10,7 @@ use mmd_anim_format::pmx::{PmxParsedBone, PmxParsedGeometry, PmxParsedModel, par
 use nalgebra::{Point3, Vector3};
 
 use super::file;
+use super::gltf::COPYRIGHT;
 use super::texture::{self, Textures};
 use crate::animate::mmd::UNIT;
 use crate::avatar::{Alpha, Avatar, Binding, Blend, Follower, Material, Mesh, Node, Part, linear_from_srgb};
@@ -28,7 +29,7 @@ pub fn read(path: &Path) -> Result<Avatar> {
         avatar.skin = bindings.collect::<Result<_>>()?;
         // The comment is where PMX authors put their credit and terms.
         if !model.metadata.comment.trim().is_empty() {
-            avatar.terms.insert("copyrightInformation".into(), model.metadata.comment.trim().into());
+            avatar.terms.insert(COPYRIGHT.into(), model.metadata.comment.trim().into());
         }
         avatar.complete()?;
         anyhow::Ok(avatar)
