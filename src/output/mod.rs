@@ -13,7 +13,7 @@ pub use osc::{Receiver, Vmc, VrChat};
 pub use picture::jpeg;
 pub use rig_view::write_rig_view;
 pub use tracked::Tracked;
-pub use viewer::{Health, Rrd, Viewer};
+pub use viewer::{Health, Viewer};
 
 /// Lets tracking have the processor before the calling thread, where threads have priorities of their own.
 pub(crate) fn give_way() {

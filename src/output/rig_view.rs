@@ -6,7 +6,7 @@ use anyhow::Result;
 use nalgebra::{Point3, Vector3};
 use rerun::{LineStrips3D, Mesh3D, Points3D};
 
-use super::Rrd;
+use super::viewer::Rrd;
 use crate::avatar::{Avatar, Binding, Mesh};
 use crate::rig::Rig;
 

@@ -13,8 +13,8 @@ use tokio::sync::mpsc;
 
 use super::blueprint::Layout;
 use super::figure::Figure;
+use super::grpc;
 use super::scene::{self, Health};
-use super::server;
 use super::stage::{self, Dolly};
 use super::store::Store;
 use crate::avatar::Avatar;
@@ -175,7 +175,7 @@ impl Courier {
             return Ok(parcel.clone());
         }
         let parcel = match part {
-            Standing::Opening => server::encode(&[self.store.opening()])?,
+            Standing::Opening => grpc::encode(&[self.store.opening()])?,
             Standing::Avatar => {
                 let (figure, mut chunks) = match self.pose_cost() {
                     Some(_) => Figure::skinned(self.avatar.clone())?,
@@ -194,7 +194,7 @@ impl Courier {
                     plots: true,
                 };
                 let styles = self.parcel(&scene::styles(self.picture_sizes.keys().copied())?)?;
-                [server::encode(&layout.messages()?)?, styles].concat().into()
+                [grpc::encode(&layout.messages()?)?, styles].concat().into()
             }
             Standing::Cameras => self.parcel(&scene::cameras(&self.cameras)?)?,
             Standing::Notice => self.parcel(&[scene::notice(&self.notice, self.dolly.eye())?])?,
@@ -233,6 +233,6 @@ impl Courier {
     }
 
     fn parcel(&self, chunks: &[Chunk]) -> Result<Bytes> {
-        server::encode(&chunks.iter().map(|chunk| self.store.message(chunk)).collect::<Result<Vec<_>>>()?)
+        grpc::encode(&chunks.iter().map(|chunk| self.store.message(chunk)).collect::<Result<Vec<_>>>()?)
     }
 }

@@ -16,7 +16,6 @@ use tracing::warn;
 
 use super::courier::{Courier, Mail};
 use super::scene::Health;
-use super::server;
 use crate::avatar::Avatar;
 use crate::body::Skeleton;
 use crate::camera::Camera;
@@ -70,12 +69,6 @@ impl Viewer {
             }
         });
         viewer
-    }
-
-    /// The page at `/viewer/` and the stream that it and native viewers read. They are unguarded:
-    /// whoever serves them must check the host, the origin and any token.
-    pub fn routes(&self) -> axum::Router {
-        server::routes(self.clone())
     }
 
     /// Chooses the avatar that later poses belong to.

@@ -3,6 +3,7 @@
 mod blueprint;
 mod courier;
 mod figure;
+mod grpc;
 mod live;
 mod rrd;
 mod scene;
@@ -11,8 +12,7 @@ mod stage;
 mod store;
 
 pub use live::Viewer;
-pub(super) use rrd::Footage;
-pub use rrd::Rrd;
+pub(super) use rrd::{Footage, Rrd};
 pub use scene::Health;
 pub(super) use scene::{PICTURE_QUALITY, picture_step};
 

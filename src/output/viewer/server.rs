@@ -6,7 +6,6 @@
 use std::convert::Infallible;
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::State;
@@ -14,10 +13,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
-use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
 use re_web_viewer_server::WebViewerData;
-use rerun::external::re_log_encoding::{Compression, ToTransport};
-use rerun::log::LogMsg;
 
 use super::live::Viewer;
 
@@ -28,19 +24,23 @@ const STREAM: &str = "/rerun.sdk_comms.v1alpha1.MessageProxyService/ReadMessages
 
 static ASSETS: LazyLock<Option<WebViewerData>> = LazyLock::new(|| WebViewerData::load(None).ok());
 
-pub fn routes(viewer: Viewer) -> Router {
-    let asset = |kind: &'static str, bytes: fn(&'static WebViewerData) -> &'static [u8]| {
-        get(move || async move {
-            ASSETS.as_ref().map(|assets| ([(CONTENT_TYPE, kind)], bytes(assets))).ok_or(StatusCode::NOT_FOUND)
-        })
-    };
-    Router::new()
-        .route("/viewer/", get(([(CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page.html")))))
-        .route("/viewer/page.js", get(([(CONTENT_TYPE, "text/javascript")], include_str!("page.js"))))
-        .route("/viewer/rerun.js", asset("text/javascript", WebViewerData::viewer_js))
-        .route("/viewer/rerun.wasm", asset("application/wasm", WebViewerData::viewer_wasm))
-        .route(STREAM, post(stream))
-        .with_state(viewer)
+impl Viewer {
+    /// The page at `/viewer/` and the stream that it and native viewers read. They are unguarded:
+    /// whoever serves them must check the host, the origin and any token.
+    pub fn routes(&self) -> Router {
+        let asset = |kind: &'static str, bytes: fn(&'static WebViewerData) -> &'static [u8]| {
+            get(move || async move {
+                ASSETS.as_ref().map(|assets| ([(CONTENT_TYPE, kind)], bytes(assets))).ok_or(StatusCode::NOT_FOUND)
+            })
+        };
+        Router::new()
+            .route("/viewer/", get(([(CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page.html")))))
+            .route("/viewer/page.js", get(([(CONTENT_TYPE, "text/javascript")], include_str!("page.js"))))
+            .route("/viewer/rerun.js", asset("text/javascript", WebViewerData::viewer_js))
+            .route("/viewer/rerun.wasm", asset("application/wasm", WebViewerData::viewer_wasm))
+            .route(STREAM, post(stream))
+            .with_state(self.clone())
+    }
 }
 
 /// Answers gRPC and gRPC-Web alike: they differ only in how a stream ends, and this one does not.
@@ -54,19 +54,4 @@ async fn stream(State(viewer): State<Viewer>, headers: HeaderMap, _request: Byte
         parcels.poll_recv(context).map(|parcel| parcel.map(Ok::<_, Infallible>))
     });
     ([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-store")], Body::from_stream(parcels)).into_response()
-}
-
-/// Messages as gRPC frames, each a `ReadMessagesResponse` whose first field is the message.
-pub fn encode(messages: &[LogMsg]) -> Result<Bytes> {
-    let mut bytes = Vec::new();
-    for message in messages {
-        let message = message.to_transport(Compression::Off)?;
-        let length = message.encoded_len() as u64;
-        bytes.push(0);
-        bytes.extend(u32::try_from(1 + encoded_len_varint(length) as u64 + length)?.to_be_bytes());
-        encode_key(1, WireType::LengthDelimited, &mut bytes);
-        encode_varint(length, &mut bytes);
-        message.encode(&mut bytes);
-    }
-    Ok(bytes.into())
 }
