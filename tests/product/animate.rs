@@ -10,7 +10,7 @@ use duetcap::formats::{bvh, character, gltf};
 use duetcap::{animate, rig};
 use nalgebra::Vector3;
 
-use crate::support::{duetcap, fails, repository, studio, succeeds};
+use crate::support::{duetcap, fails, ffmpeg, repository, studio, succeeds};
 
 /// The command with these arguments, in a folder that holds `wave.toml` and its own cache.
 fn animate(folder: &Path, arguments: &str) -> Command {
@@ -136,7 +136,7 @@ fn the_mannequins_limbs_point_within_three_degrees_of_the_tracked_dancers() {
     let folder = folder.path();
     for name in ["a.mp4", "b.mp4"] {
         let clip = ["-t", "6", "-c", "copy", name];
-        succeeds(Command::new("ffmpeg").current_dir(folder).arg("-i").arg(studio("salsa").join(name)).args(clip));
+        succeeds(ffmpeg().current_dir(folder).arg("-i").arg(studio("salsa").join(name)).args(clip));
     }
     let arguments = "track --camera a.mp4 --camera b.mp4 -o dancer.csv -o avatar.bvh --calibration";
     succeeds(duetcap().current_dir(folder).args(arguments.split(' ')).arg(studio("salsa/cameras.toml")));

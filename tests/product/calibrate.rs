@@ -4,24 +4,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use duetcap::body::Joint;
 use duetcap::calibrate::Calibration;
 use duetcap::calibrate::synthetic::Errors;
 use duetcap::formats::calibration::{self, Feed};
-use nalgebra::{Isometry3, Point3, UnitQuaternion, Vector3};
+use nalgebra::{Isometry3, UnitQuaternion, Vector3};
 use tempfile::{TempDir, tempdir};
 
-use crate::support::{duetcap, fails, studio, succeeds};
+use crate::support::{self, duetcap, fails, joint_path, set_display_matrix, studio, succeeds};
 
 /// Every other frame at half the size, which the model needs a quarter of the time for.
 const SMALL: &str = "framestep=2,scale=640:360";
 
-/// A scene's video after these ffmpeg filters, under a name whose stem is the camera's.
+/// Ten seconds of a scene's video after these ffmpeg filters, under a name whose stem is the camera's.
 fn clip(folder: &TempDir, source: &str, filters: &str, name: &str) -> PathBuf {
-    let path = folder.path().join(name);
-    let mut ffmpeg = Command::new("ffmpeg");
-    ffmpeg.args(["-v", "error", "-y", "-t", "10", "-i"]).arg(studio(source)).args(["-vf", filters]);
-    succeeds(ffmpeg.args(["-fps_mode", "passthrough", "-preset", "ultrafast", "-crf", "18"]).arg(&path));
-    path
+    support::clip(source, 10.0, filters, folder.path().join(name))
 }
 
 /// Both videos of the ballet, made small and then filtered.
@@ -59,16 +56,7 @@ fn assert_usable(truth: &Calibration, found: &Calibration) {
 
 /// The mean distance in metres of the left knee from the truth, in the rows from a time on.
 fn knee_error(joints: &Path, since: f64, measure: fn(Vector3<f64>) -> f64) -> f64 {
-    let knees = |path: &Path| {
-        let mut reader = csv::Reader::from_path(path).unwrap();
-        let knee = reader.headers().unwrap().iter().position(|name| name == "left_knee_x").unwrap();
-        let row = |row: csv::StringRecord| {
-            let number = |column: usize| row[column].parse::<f64>().unwrap_or(f64::NAN);
-            (number(0), Point3::new(number(knee), number(knee + 1), number(knee + 2)))
-        };
-        reader.records().map(|record| row(record.unwrap())).collect::<Vec<_>>()
-    };
-    let (truth, found) = (knees(&studio("ballet/truth.csv")), knees(joints));
+    let [truth, found] = [&studio("ballet/truth.csv"), joints].map(|table| joint_path(table, Joint::LeftKnee));
     let rows = found.iter().filter(|(time, _)| *time >= since);
     let errors: Vec<_> = rows.map(|(time, knee)| measure(knee - truth[(time * 30.0).round() as usize].1)).collect();
     errors.iter().sum::<f64>() / errors.len() as f64
@@ -109,11 +97,8 @@ fn a_camera_upside_down_and_a_mirrored_one_at_another_rate() {
 fn phones_on_their_side_in_pixels_or_only_in_metadata() {
     let folder = tempdir().unwrap();
     let ([a, b], output) = (ballet(&folder, ["transpose=clock"; 2]), folder.path().join("cameras.toml"));
-    // The track header's matrix turns b back. No ffmpeg option sets it in every version.
-    let mut bytes = fs::read(&b).unwrap();
-    let matrix = bytes.windows(4).rposition(|name| name == b"tkhd").unwrap() + 44;
-    bytes[matrix..][..20].copy_from_slice([0, -1, 0, 1, 0].map(|term: i32| (term << 16).to_be_bytes()).as_flattened());
-    fs::write(&b, bytes).unwrap();
+    // Only b is turned back.
+    set_display_matrix(&b, [[0, -1], [1, 0]]);
     succeeds(&mut command("calibrate", &[a, b], &output));
     let (mut truth, found) = (truth(), read(&output, None));
     let quarter = UnitQuaternion::new(Vector3::z() * std::f64::consts::FRAC_PI_2);

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use duetcap::capture::{Feed, Source};
 use tempfile::{TempDir, tempdir};
 
-use crate::support::{duetcap, fails, ffmpeg, studio, succeeds};
+use crate::support::{duetcap, fails, ffmpeg, set_display_matrix, studio, succeeds};
 
 const QUIET: [&str; 3] = ["--no-open", "--listen", "127.0.0.1:0"];
 
@@ -73,10 +73,7 @@ fn gaps_other_rates_other_sizes_and_rotation_metadata_give_the_same_dance() {
 
     // A phone stores its pixels on their side, with a matrix in the track's header that turns them back.
     let sideways = clip(&folder, "b", "-t 2 -vf transpose=cclock", "sideways.mp4");
-    let mut bytes = std::fs::read(&sideways).unwrap();
-    let matrix = bytes.windows(4).rposition(|name| name == b"tkhd").unwrap() + 44;
-    bytes[matrix..matrix + 20].copy_from_slice([0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes).as_flattened());
-    std::fs::write(&sideways, bytes).unwrap();
+    set_display_matrix(&sideways, [[0, 1], [-1, 0]]);
     let rows = track(&folder, [&a, &sideways]);
     assert!(difference(&rows, &plain) < 0.01, "{}", difference(&rows, &plain));
 }

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use duetcap::body::Joint;
 use nalgebra::Point3;
 
-use crate::support::{duetcap, fails, studio, succeeds};
+use crate::support::{duetcap, fails, ffmpeg, joint_path, studio, succeeds};
 
 /// Adds the salsa scene's videos and calibration.
 pub fn salsa(command: &mut Command) -> &mut Command {
@@ -16,14 +17,9 @@ pub fn salsa(command: &mut Command) -> &mut Command {
 /// Adds a second of the salsa scene, which is cut into a folder.
 pub fn clip<'a>(command: &'a mut Command, folder: &Path) -> &'a mut Command {
     for video in ["a.mp4", "b.mp4"] {
-        let mut cut = Command::new("ffmpeg");
-        cut.args(["-y", "-ss", "3", "-i"]).arg(studio("salsa").join(video)).args([
-            "-frames:v",
-            "30",
-            "-preset",
-            "ultrafast",
-        ]);
-        succeeds(cut.arg(folder.join(video)));
+        let mut cut = ffmpeg();
+        cut.args(["-ss", "3", "-i"]).arg(studio("salsa").join(video));
+        succeeds(cut.args(["-frames:v", "30", "-preset", "ultrafast"]).arg(folder.join(video)));
     }
     with_videos(command, folder)
 }
@@ -35,13 +31,8 @@ fn with_videos<'a>(command: &'a mut Command, folder: &Path) -> &'a mut Command {
 
 /// The time and the left wrist of each row of a joints CSV.
 pub fn wrists(path: &Path) -> Vec<(f64, Option<Point3<f64>>)> {
-    let mut reader = csv::Reader::from_path(path).unwrap();
-    let column = reader.headers().unwrap().iter().position(|name| name == "left_wrist_x").unwrap();
-    let row = |row: csv::StringRecord| {
-        let place = [0, 1, 2].map(|axis| row[column + axis].parse().unwrap_or(f64::NAN));
-        (row[0].parse().unwrap(), (!row[column].is_empty()).then(|| place.into()))
-    };
-    reader.records().map(Result::unwrap).map(row).collect()
+    let rows = joint_path(path, Joint::LeftWrist).into_iter();
+    rows.map(|(time, wrist)| (time, (!wrist.x.is_nan()).then_some(wrist))).collect()
 }
 
 #[test]

@@ -1,7 +1,10 @@
-//! What the tests share: the program and the bundled scenes.
+//! What the tests share: the program, the bundled scenes, and the joints CSV.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use duetcap::body::Joint;
+use nalgebra::Point3;
 
 /// A path inside the repository.
 pub fn repository(path: &str) -> PathBuf {
@@ -49,4 +52,23 @@ pub fn clip(source: &str, seconds: f64, filters: &str, path: PathBuf) -> PathBuf
     ffmpeg.args(["-t", &seconds.to_string(), "-i"]).arg(studio(source)).args(["-vf", filters]);
     succeeds(ffmpeg.args(["-fps_mode", "passthrough", "-preset", "ultrafast", "-crf", "18"]).arg(&path));
     path
+}
+
+/// Sets the matrix [[a, b], [c, d]] in an MP4's track header, by which a phone turns its pixels
+/// upright. No ffmpeg option sets it in every version.
+pub fn set_display_matrix(video: &Path, [[a, b], [c, d]]: [[i32; 2]; 2]) {
+    let mut bytes = std::fs::read(video).unwrap();
+    let matrix = bytes.windows(4).rposition(|name| name == b"tkhd").unwrap() + 44;
+    bytes[matrix..][..20].copy_from_slice([a, b, 0, c, d].map(|term| (term << 16).to_be_bytes()).as_flattened());
+    std::fs::write(video, bytes).unwrap();
+}
+
+/// The time and one joint's place in each row of a joints CSV, with NaN for an empty cell.
+pub fn joint_path(table: &Path, joint: Joint) -> Vec<(f64, Point3<f64>)> {
+    let mut reader = csv::Reader::from_path(table).unwrap();
+    let x = reader.headers().unwrap().iter().position(|name| name == format!("{}_x", joint.name())).unwrap();
+    let row = |row: csv::StringRecord| {
+        (row[0].parse().unwrap(), [0, 1, 2].map(|axis| row[x + axis].parse().unwrap_or(f64::NAN)).into())
+    };
+    reader.records().map(Result::unwrap).map(row).collect()
 }

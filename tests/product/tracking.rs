@@ -7,7 +7,7 @@ use duetcap::body::Joint::{self, *};
 use nalgebra::Point3;
 use tempfile::{TempDir, tempdir};
 
-use crate::support::{clip, duetcap, fails, studio, succeeds};
+use crate::support::{clip, duetcap, fails, ffmpeg, joint_path, studio, succeeds};
 
 const LIMBS: [Joint; 6] = [LeftShoulder, LeftElbow, LeftWrist, LeftHip, LeftKnee, LeftAnkle];
 
@@ -17,14 +17,9 @@ struct Rows(Vec<Vec<Point3<f64>>>);
 
 impl Rows {
     fn read(path: &Path) -> Self {
-        let mut reader = csv::Reader::from_path(path).unwrap();
-        let header = reader.headers().unwrap().clone();
-        let column = |joint: Joint| header.iter().position(|name| name == format!("{}_x", joint.name())).unwrap();
-        let columns = [LIMBS.map(column), LIMBS.map(Joint::mirror).map(column)].concat();
-        let point = |row: &csv::StringRecord, x: usize| {
-            Point3::from([0, 1, 2].map(|axis| row[x + axis].parse().unwrap_or(f64::NAN)))
-        };
-        Self(reader.records().map(|row| columns.iter().map(|&x| point(row.as_ref().unwrap(), x)).collect()).collect())
+        let joints = LIMBS.into_iter().chain(LIMBS.map(Joint::mirror));
+        let paths: Vec<_> = joints.map(|joint| joint_path(path, joint)).collect();
+        Self((0..paths[0].len()).map(|row| paths.iter().map(|path| path[row].1).collect()).collect())
     }
 
     /// The mean error in millimetres over these seconds of the salsa.
@@ -97,7 +92,7 @@ fn a_row_depends_on_no_later_frame() {
         // Without loss, so that the frames before the cut are the very same.
         let salsa = Salsa::new(1.5, ["null"; 2]);
         for (video, name) in salsa.videos.iter().zip(["salsa/a.mp4", "salsa/b.mp4"]) {
-            let mut ffmpeg = crate::support::ffmpeg();
+            let mut ffmpeg = ffmpeg();
             ffmpeg.args(["-t", "1.5", "-i"]).arg(studio(name));
             succeeds(ffmpeg.args(["-vf", filter, "-preset", "ultrafast", "-qp", "0"]).arg(video));
         }
