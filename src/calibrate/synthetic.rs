@@ -13,8 +13,6 @@ use crate::view::{Crop, Keypoint, Sighting, View};
 const STRIDE: f64 = 1.1;
 /// The share of a stride for which a foot is in the air.
 const SWING: f64 = 0.35;
-/// The height of the body for which the pose model gives its 3D points.
-const MODEL_HEIGHT: f64 = 1.7;
 
 /// A dancer who steps about the origin, turns and waves. Bones keep their length, and feet stay planted.
 #[derive(Clone, Copy, Debug)]
@@ -38,9 +36,7 @@ impl Default for Dance {
 impl Dance {
     /// The true bone lengths.
     pub fn lengths(&self) -> BoneLengths {
-        let [upper_arm, forearm, thigh, shin, shoulders, hips, torso] =
-            [0.155, 0.14, 0.23, 0.23, 0.19, 0.11, 0.3].map(|share| share * self.height);
-        BoneLengths { upper_arm, forearm, thigh, shin, shoulders, hips, torso }
+        BoneLengths::from_array([0.155, 0.14, 0.23, 0.23, 0.19, 0.11, 0.3].map(|share| share * self.height))
     }
 
     /// The true joints in the world.
@@ -147,7 +143,8 @@ pub fn view(dance: &Dance, cameras: &[Camera], index: usize, time: f64) -> View 
         let mut keypoints = PerJoint::<Keypoint>::default();
         for (joint, point) in joints.iter() {
             let pixel = camera.project(point)?;
-            let local = local_from_camera * (camera.camera_from_world * point - pelvis) * MODEL_HEIGHT / dance.height;
+            let local =
+                local_from_camera * (camera.camera_from_world * point - pelvis) * Keypoint::MODEL_HEIGHT / dance.height;
             let belief = if camera.lens.contains(&pixel) { 1.0 } else { 0.0 };
             keypoints[joint] = Keypoint {
                 pixel: pixel.cast(),

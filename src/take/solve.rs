@@ -7,7 +7,8 @@ use tracing::info;
 
 use super::{Setup, Take};
 use crate::body::{Dancer, Skeleton};
-use crate::calibrate::{self, Calibration, Collector, Request};
+use crate::calibrate::{self, Calibration, Collector, LEVELLING_SIGHTINGS, Request};
+use crate::camera::Camera;
 use crate::formats::calibration::{self, Feed};
 use crate::fuse::{self, Fuser};
 use crate::output::Tracked;
@@ -15,8 +16,6 @@ use crate::view::View;
 
 /// Seconds of views on each side of the rows, in which the solver settles.
 const MARGIN: f64 = 3.0;
-/// Sightings, about three seconds' worth, from which another tool's world is levelled.
-const LEVELLING_SIGHTINGS: usize = 180;
 /// Times that differ by less than this many seconds are the same.
 const SLACK: f64 = 1e-6;
 
@@ -128,11 +127,8 @@ impl Take {
             let since = if index == 0 { f64::NEG_INFINITY } else { setup.time - SLACK };
             let span = (first - MARGIN).max(since)..(last + MARGIN).min(until);
             let time = |view: &View| {
-                setup
-                    .cameras
-                    .get(view.camera)
-                    .filter(|camera| camera.lens.size == view.size)
-                    .map_or(f64::NAN, |camera| camera.engine_time(view.time))
+                let camera = setup.cameras.get(view.camera).filter(|camera| suits(camera, view));
+                camera.map_or(f64::NAN, |camera| camera.engine_time(view.time))
             };
             let mut views: Vec<View> = self.views.iter().filter(|view| span.contains(&time(view))).cloned().collect();
             views.sort_by_cached_key(|view| (time(view) * 1e9) as i64);
@@ -151,4 +147,9 @@ impl Take {
         }
         skeletons
     }
+}
+
+/// Whether a view shows the picture that the camera was calibrated on, at any resolution.
+fn suits(camera: &Camera, view: &View) -> bool {
+    calibrate::resized_lens(&camera.name, &camera.lens, view.size).is_ok()
 }
