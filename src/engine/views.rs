@@ -9,7 +9,8 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::files::schedule::Pass;
 use super::files::videos::Videos;
-use super::live::lanes::{Lanes, Sink};
+use super::live::lanes::Lanes;
+use super::live::sink::Sink;
 use super::setup;
 use crate::calibrate::{Calibration, Request};
 use crate::config::Config;

@@ -3,6 +3,8 @@
 use std::thread::JoinHandle;
 
 use crate::calibrate::{Guidance, Outcome, Session, Solution};
+use crate::config::Config;
+use crate::output::give_way;
 use crate::view::View;
 
 pub enum Calibrator {
@@ -13,6 +15,11 @@ pub enum Calibrator {
 }
 
 impl Calibrator {
+    /// One that is yet to start. Files need no time for the dancer to walk on.
+    pub fn waiting(config: &Config) -> Self {
+        Self::Waiting(if config.is_live() { config.countdown } else { 0.0 })
+    }
+
     pub fn push(&mut self, view: &View) {
         if let Self::Running(session, _) = self {
             session.push(view);
@@ -24,10 +31,7 @@ impl Calibrator {
         let Self::Running(session, solving) = self else { return None };
         if let Some(attempt) = session.attempt() {
             *solving = Some(std::thread::spawn(move || {
-                // Where cores are few, the cameras' frames come first. Linux sets this thread's priority alone.
-                #[cfg(target_os = "linux")]
-                // SAFETY: the call takes an integer and touches no memory.
-                let _ = unsafe { libc::nice(5) };
+                give_way();
                 attempt.run()
             }));
         }

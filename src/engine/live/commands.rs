@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use nalgebra::Translation3;
 use tracing::info;
 
+use super::Engine;
 use super::calibrator::Calibrator;
 use super::stage::Take;
-use super::{Engine, countdown};
 use crate::body::{Joint, Tracking};
 use crate::config::Config;
 use crate::formats::{calibration, file};
@@ -25,7 +25,7 @@ impl Engine {
         let config = self.config();
         ensure!(config.cameras.len() >= 2, "calibrating takes two cameras");
         let mut stage = self.0.stage.lock();
-        (stage.calibrator, stage.refusal) = (Calibrator::Waiting(countdown(&config)), None);
+        (stage.calibrator, stage.refusal) = (Calibrator::waiting(&config), None);
         Ok(())
     }
 

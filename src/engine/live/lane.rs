@@ -10,12 +10,13 @@ use parking_lot::{Condvar, Mutex};
 use tracing::{info, warn};
 
 use super::governor::Governor;
-use super::lanes::{Sink, Starter};
 use super::meter::Meter;
-use super::status::Preview;
+use super::sink::Sink;
+use super::starter::Starter;
 use crate::capture::{self, Feed, Interrupt, now};
 use crate::frame::Frame;
 use crate::pose::{Estimator, Models, Quality};
+use crate::view::View;
 
 /// Seconds between attempts to open a camera or restart a worker.
 const RETRY: f64 = 0.3;
@@ -30,6 +31,15 @@ const MOST_LOGGED: usize = 4;
 const OVERDUE: f64 = 0.2;
 /// Names a number of frames after which each worker panics once, to rehearse the recovery.
 const PANIC_DRILL: &str = "DUETCAP_PANIC_AFTER";
+
+/// A camera's latest frame, and what was found in it.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    /// The picture.
+    pub frame: Arc<Frame>,
+    /// Its keypoints.
+    pub view: View,
+}
 
 /// How a lane is doing.
 #[derive(Default)]
@@ -137,7 +147,8 @@ impl Lane {
         let silence = if starter.is_some() { f64::INFINITY } else { SILENCE };
         if let Some(starter) = starter {
             self.allow(silence);
-            feed.start_at(starter.wait(self));
+            let has_worker = || self.health.lock().quality.is_some();
+            feed.start_at(starter.wait(has_worker, |time| self.sleep_until(time)));
         }
         let mut offered = now();
         while !self.is_stopping()

@@ -5,63 +5,18 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use parking_lot::Mutex;
 
 use super::lane::Lane;
+use super::sink::Sink;
+use super::starter::Starter;
 use crate::capture::now;
 use crate::config::Config;
-use crate::frame::Frame;
 use crate::pose::{self, Models};
-use crate::view::{Crop, View};
 
 /// Seconds that threads get to end. One that is stuck in a driver is left behind.
 const GRACE: f64 = 0.4;
-/// Seconds between looks at something that is about to happen.
+/// Seconds between looks at threads that are ending.
 const POLL: f64 = 0.002;
-
-/// Where the lanes' views go.
-pub trait Sink: Send + Sync {
-    /// Takes a view, of a frame that arrived at `arrival`.
-    fn solved(&self, frame: &Frame, view: &View, arrival: f64);
-
-    /// Where to look in a frame.
-    fn crop(&self, _camera: usize, _frame_time: f64) -> Option<Crop> {
-        None
-    }
-
-    /// When a file's frame is to be played.
-    fn due(&self, _camera: usize, frame_time: f64) -> f64 {
-        frame_time
-    }
-
-    /// Puts right whatever a panic in another of these methods left half done.
-    fn recover(&self) {}
-}
-
-/// Starts the video files together, once their workers are ready, and again for each repeat.
-pub struct Starter {
-    files: usize,
-    pub repeat: bool,
-    /// How many times a file has got ready, and when the latest round started.
-    state: Mutex<(usize, f64)>,
-}
-
-impl Starter {
-    /// Waits for the other files, and returns the time of their first frames.
-    pub fn wait(&self, lane: &Lane) -> f64 {
-        /// Seconds for ffmpeg to have a first frame ready.
-        const LEAD: f64 = 0.08;
-        let opened = now();
-        while lane.health.lock().quality.is_none() && lane.sleep_until(now() + POLL) {}
-        let all_ready = {
-            let (ready, start) = &mut *self.state.lock();
-            (*ready, *start) = (*ready + 1, start.max(opened + LEAD).max(now() + POLL));
-            ready.next_multiple_of(self.files)
-        };
-        while self.state.lock().0 < all_ready && lane.sleep_until(now() + POLL) {}
-        self.state.lock().1
-    }
-}
 
 /// The body of one of a lane's threads.
 type Work = Box<dyn FnOnce(&Lane, &dyn Sink) + Send>;
@@ -95,7 +50,7 @@ impl Lanes {
         let must_end = |running: &mut Running| !is_unchanged(running) || running.lane.settings.source.file().is_some();
         end(&self.running.extract_if(.., must_end).collect::<Vec<_>>());
         let files = config.cameras.iter().filter(|camera| camera.source.file().is_some()).count();
-        let starter = Arc::new(Starter { files, repeat: config.repeat, state: Mutex::default() });
+        let starter = Arc::new(Starter::new(files, config.repeat));
         for (index, settings) in config.cameras.iter().enumerate() {
             if self.running.get(index).is_some_and(|running| running.lane.index == index) {
                 continue;
@@ -147,9 +102,12 @@ impl Drop for Lanes {
 
 fn end(lanes: &[Running]) {
     let deadline = now() + GRACE;
-    let is_running = |running: &&Running| !running.threads.iter().all(JoinHandle::is_finished);
-    // Asked again each time, since a thread may have been between opening a feed and reading it.
-    while lanes.iter().filter(is_running).map(|running| running.lane.stop()).count() > 0 && now() < deadline {
+    loop {
+        // Asked again each time, since a thread may have been between opening a feed and reading it.
+        lanes.iter().for_each(|running| running.lane.stop());
+        if lanes.iter().flat_map(|running| &running.threads).all(JoinHandle::is_finished) || now() >= deadline {
+            return;
+        }
         std::thread::sleep(Duration::from_secs_f64(POLL));
     }
 }

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use tracing::{info, warn};
 
 use super::calibrator::Calibrator;
-use super::lanes::Sink;
 use super::meter::Meter;
 use super::performer::Performer;
+use super::sink::Sink;
 use crate::calibrate::{Calibration, Event, Verdict};
 use crate::capture::now;
 use crate::engine::tracker::Tracker;

@@ -1,7 +1,6 @@
 //! How a show is going, for the operator.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -12,9 +11,7 @@ use crate::body::{Dancer, Tracking};
 use crate::calibrate::{EventKind, Guidance, Verdict};
 use crate::capture::{Source, now};
 use crate::config::Config;
-use crate::frame::Frame;
 use crate::pose::Quality;
-use crate::view::View;
 
 /// Seconds for which something that happened once stays among the warnings.
 const NEWS_SECONDS: f64 = 20.0;
@@ -24,15 +21,6 @@ const GONE_SECONDS: f64 = 0.5;
 const MANY_DROPPED: f64 = 0.2;
 /// A webcam that is slower than this many frames a second is usually short of light.
 const SLOW_RATE: f64 = 20.0;
-
-/// A camera's latest frame, and what was found in it.
-#[derive(Clone, Debug)]
-pub struct Preview {
-    /// The picture.
-    pub frame: Arc<Frame>,
-    /// Its keypoints.
-    pub view: View,
-}
 
 /// A show at one moment. Rates and medians cover the last two seconds; totals, a camera's or the engine's life.
 #[derive(Clone, Debug, Serialize)]

@@ -8,7 +8,7 @@ use tracing::{info, warn};
 
 use super::calibrator::Calibrator;
 use super::lane::guarded;
-use super::lanes::Sink;
+use super::sink::Sink;
 use super::{Engine, Show, Status};
 use crate::body::Tracking;
 use crate::calibrate::Session;
