@@ -31,6 +31,15 @@ pub struct Take {
     pub recorder: Arc<Recorder>,
 }
 
+/// The view that has shown the latest instant.
+#[derive(Default)]
+struct Newest {
+    /// That instant, on the engine's clock.
+    time: f64,
+    /// When the view came, by [`now`].
+    came: f64,
+}
+
 pub struct Stage {
     pub viewer: Viewer,
     pub performer: Performer,
@@ -49,31 +58,28 @@ pub struct Stage {
     pub take: Option<Take>,
     /// Valued by the seconds from a frame's arrival to its pose being sent.
     pub latency: Meter,
-    /// The latest instant that a view has shown, and when that view came.
-    newest: [f64; 2],
+    newest: Newest,
     /// The time of the last pose.
     time: f64,
 }
 
 impl Stage {
     pub fn new(performer: Performer, viewer: Viewer) -> Self {
-        let (tracker, verdict, unsaved, event, unsuited, take, latency, newest, time) = Default::default();
-        let (fusion, calibrator, refusal) = (fuse::Settings::default(), Calibrator::Off, None);
         Self {
             viewer,
             performer,
-            tracker,
-            fusion,
-            calibrator,
-            verdict,
-            unsaved,
-            event,
-            unsuited,
-            refusal,
-            take,
-            latency,
-            newest,
-            time,
+            tracker: None,
+            fusion: fuse::Settings::default(),
+            calibrator: Calibrator::Off,
+            verdict: None,
+            unsaved: false,
+            event: None,
+            unsuited: Vec::new(),
+            refusal: None,
+            take: None,
+            latency: Meter::default(),
+            newest: Newest::default(),
+            time: 0.0,
         }
     }
 
@@ -117,8 +123,7 @@ impl Stage {
 
     /// The engine's clock, which runs on from the newest view.
     pub fn clock(&self) -> f64 {
-        let [shown, came] = self.newest;
-        shown + (now() - came)
+        self.newest.time + (now() - self.newest.came)
     }
 
     fn push(&mut self, view: &View, frame: &Frame, arrival: f64) {
@@ -128,8 +133,8 @@ impl Stage {
         }
         let Some(tracker) = &mut self.tracker else { return };
         let time = tracker.fuser.cameras()[view.camera].engine_time(view.time);
-        if time > self.newest[0] {
-            self.newest = [time, now()];
+        if time > self.newest.time {
+            self.newest = Newest { time, came: now() };
         }
         for event in tracker.push(view, Some(frame)) {
             warn!("{}", event.message);

@@ -21,6 +21,8 @@ const GONE_SECONDS: f64 = 0.5;
 const MANY_DROPPED: f64 = 0.2;
 /// A webcam that is slower than this many frames a second is usually short of light.
 const SLOW_RATE: f64 = 20.0;
+/// Frames that must have come before a rate is judged, since it reads low for its first seconds.
+const SETTLING_FRAMES: u64 = 80;
 
 /// A show at one moment. Rates and medians cover the last two seconds; totals, a camera's or the engine's life.
 #[derive(Clone, Debug, Serialize)]
@@ -180,8 +182,7 @@ impl Status {
         {
             let cure = "Close other programs, or choose a lower quality or frame rate.";
             warn(format!("the processor cannot keep up with camera {name} at the chosen quality"), cure);
-        } else if matches!(source, Source::Device(_)) && camera.rate < SLOW_RATE && camera.frames > 4 * SLOW_RATE as u64
-        {
+        } else if matches!(source, Source::Device(_)) && camera.rate < SLOW_RATE && camera.frames > SETTLING_FRAMES {
             warn(format!("camera {name} is slow"), "Add light, or set a shorter exposure or a faster mode.");
         }
         if let Some(fault) = stage.unsuited.get(index).cloned().flatten() {
