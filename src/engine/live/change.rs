@@ -23,7 +23,11 @@ pub struct Change {
 
 impl Change {
     pub fn new(before: &Config, mut config: Config, models: Option<Models>) -> Result<Self> {
-        config.cameras.iter_mut().for_each(|camera| camera.source = camera.source.pinned());
+        // A webcam that was absent at first keeps its index: under a new name it would lose its calibration.
+        let is_new = |source: &Source| before.cameras.iter().all(|camera| camera.source != *source);
+        for camera in config.cameras.iter_mut().filter(|camera| is_new(&camera.source)) {
+            camera.source = camera.source.pinned();
+        }
         config.check()?;
         for camera in config.cameras.iter().filter(|camera| !before.cameras.contains(camera)) {
             camera.source.check()?;
