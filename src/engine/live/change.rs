@@ -54,8 +54,9 @@ impl Engine {
         let _applying = self.0.applying.lock();
         let (before, models) = (self.config(), self.0.setup.lock().models.clone());
         let same_avatar = (&before.avatar, &before.bones) == (&config.avatar, &config.bones);
-        let same_outputs = same_avatar && before.output == config.output;
-        let cast = (!same_outputs).then(|| Cast::new(&config, same_avatar.then(|| self.avatar()))).transpose()?;
+        let same_receivers = before.output.vmc == config.output.vmc && before.output.vrchat == config.output.vrchat;
+        let recast = || Cast::new(&config, same_avatar.then(|| self.avatar()));
+        let cast = (!same_avatar || !same_receivers).then(recast).transpose()?;
         let change = Change::new(&before, config, models)?;
         // Freeing an avatar takes a while, so the old one outlives the lock.
         let _old = cast.map(|cast| self.0.stage.lock().performer.recast(cast));

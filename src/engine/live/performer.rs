@@ -61,8 +61,11 @@ impl Performer {
     }
 
     /// Changes the avatar or the receivers, and returns the old ones.
-    pub fn recast(&mut self, cast: Cast) -> Cast {
-        if !Arc::ptr_eq(&cast.avatar, &self.cast.avatar) {
+    pub fn recast(&mut self, mut cast: Cast) -> Cast {
+        if Arc::ptr_eq(&cast.avatar, &self.cast.avatar) {
+            // A fresh retargeter would let go of the planted feet, and the avatar would jump.
+            std::mem::swap(&mut cast.retargeter, &mut self.cast.retargeter);
+        } else {
             self.viewer.set_avatar(cast.avatar.clone());
             (self.pose, self.edited) = Default::default();
         }
