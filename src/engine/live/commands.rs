@@ -56,17 +56,22 @@ impl Engine {
     pub fn record(&self) -> Result<PathBuf> {
         let _applying = self.0.applying.lock();
         let config = self.config();
-        self.begin_take(&config.output.takes, &config)
+        self.begin_take(next_take(&config.output.takes), &config)
     }
 
     /// Records to a new file, or to the next numbered one in a folder.
-    pub(super) fn begin_take(&self, target: &Path, config: &Config) -> Result<PathBuf> {
+    pub(super) fn record_to(&self, target: &Path, config: &Config) -> Result<PathBuf> {
+        let is_folder = target.is_dir() || target.extension().is_none();
+        self.begin_take(if is_folder { next_take(target) } else { target.into() }, config)
+    }
+
+    fn begin_take(&self, path: PathBuf, config: &Config) -> Result<PathBuf> {
         let is_recording = self.0.stage.lock().take.as_ref().is_some_and(|take| take.recorder.failure().is_none());
         ensure!(!is_recording, "a take is being recorded already");
-        let path = if target.is_dir() || target.extension().is_none() { next_take(target) } else { target.into() };
         let time = self.0.stage.lock().clock();
         let recorder = Arc::new(Recorder::create(&path, time, Options { video: config.output.record_video })?);
         let mut stage = self.0.stage.lock();
+        // Closing a failed take can wait for the disk, so it outlives the lock.
         let _failed = stage.take.replace(Take { path: path.clone(), recorder });
         stage.publish_cameras();
         drop(stage);
@@ -141,4 +146,21 @@ fn next_take(folder: &Path) -> PathBuf {
     let names = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let numbers = names.filter_map(|name| name.to_str()?.strip_prefix("take-")?.strip_suffix(".mcap")?.parse().ok());
     folder.join(format!("take-{:03}.mcap", numbers.max().unwrap_or(0_u32).saturating_add(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn takes_are_numbered_in_a_new_folder_with_a_dot_in_its_name() {
+        let (root, mut config) = (tempfile::tempdir().unwrap(), Config::default());
+        let folder = root.path().join("tour 2.0");
+        config.output.takes.clone_from(&folder);
+        let engine = Engine::start(config).unwrap();
+        for name in ["take-001.mcap", "take-002.mcap"] {
+            assert_eq!(engine.record().unwrap(), folder.join(name));
+            engine.stop_recording().unwrap();
+        }
+    }
 }

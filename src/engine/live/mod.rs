@@ -78,7 +78,7 @@ impl Engine {
         let stage = Arc::new(Mutex::new(Stage::new(Performer::new(cast?, viewer.clone()), viewer.clone())));
         let engine = Self(Arc::new(Show { applying: Mutex::default(), setup: Mutex::default(), stage, viewer }));
         if let Some(path) = &config.output.record {
-            engine.begin_take(path, &config)?;
+            engine.record_to(path, &config)?;
         }
         engine.make(change);
         let show = Arc::downgrade(&engine.0);
