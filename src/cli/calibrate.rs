@@ -1,19 +1,15 @@
 //! `duetcap calibrate`.
 
-use std::ops::{ControlFlow, Range};
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use tracing::info;
 
 use super::input::Input;
-use crate::calibrate::{self, Calibration, Collector, Request, Session, Solution};
+use crate::calibrate::Solution;
 use crate::engine::Views;
 use crate::formats::{calibration, file};
-use crate::view::View;
-
-/// Seconds of live views from which a dancer is measured, after the countdown.
-const MEASURING_SECONDS: f64 = 10.0;
 
 /// Calibrate the cameras from a moving dancer, and save the result.
 ///
@@ -47,65 +43,21 @@ pub fn run(args: Args) -> Result<()> {
     }
 
     let (views, countdown) = (Views::open(&config)?, f64::from(args.countdown));
-    let calibration = if let Some(saved) = views.calibration()? {
-        let (cameras, live) = (saved.cameras.len(), views.is_live());
-        if live {
-            info!("walk, turn and stretch in view of both cameras for {} s", countdown + MEASURING_SECONDS);
-        }
-        let times = if live { countdown..countdown + MEASURING_SECONDS } else { 0.0..f64::INFINITY };
-        measure(&saved, &collect(views, cameras, times)?, config.height)?
+    let (calibration, summary) = if let Some(saved) = views.calibration()? {
+        let calibration = views.measure_dancer(&saved, countdown)?;
+        let describe = |height| format!("The cameras still fit, and the dancer, {height:.2} m tall, is measured.");
+        let summary = calibration.dancer.height.map(describe);
+        (calibration, summary)
     } else {
-        let request = views.request()?;
-        let Solution { calibration, verdict } = if views.is_live() {
-            guide(views, request, countdown)?
-        } else {
-            calibrate::solve(&collect(views, request.names.len(), 0.0..f64::INFINITY)?, &request)?
-        };
-        println!("{verdict}");
-        calibration
+        let Solution { calibration, verdict } = views.calibrate(countdown)?;
+        (calibration, Some(verdict.to_string()))
     };
+    if let Some(summary) = summary {
+        // A closed pipe must not cost the calibration.
+        let _ = writeln!(std::io::stdout(), "{summary}");
+    }
     args.output.iter().try_for_each(|path| calibration::write(path, &calibration))?;
     args.save_dancer.iter().try_for_each(|path| calibration::write_dancer(path, &calibration.dancer))?;
     outputs.iter().for_each(|path| info!("saved {}", path.display()));
     Ok(())
-}
-
-/// Samples the views within a range of seconds after the first.
-fn collect(views: Views, cameras: usize, seconds: Range<f64>) -> Result<Vec<View>> {
-    let (mut collector, mut start) = (Collector::new(cameras), None);
-    views.each(|view| {
-        let elapsed = (view.time - *start.get_or_insert(view.time)).max(0.0);
-        if seconds.contains(&elapsed) {
-            collector.push(view);
-        }
-        if elapsed < seconds.end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    })?;
-    Ok(collector.views())
-}
-
-/// Tells the dancer what to do until the calibration finishes by itself, or the feeds end.
-fn guide(views: Views, request: Request, countdown: f64) -> Result<Solution> {
-    let (mut session, mut solution) = (Session::new(request, countdown), None);
-    let (mut said, mut next_word) = (String::new(), f64::MIN);
-    views.each(|view| {
-        session.push(view);
-        if view.time >= next_word {
-            let message = session.guidance().message;
-            if message != said {
-                info!("{message}");
-            }
-            (said, next_word) = (message, view.time + 1.0);
-        }
-        solution = session.attempt().and_then(|attempt| session.conclude(attempt.run()));
-        if solution.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    Ok(solution.map_or_else(|| session.finish(), Ok)?)
-}
-
-fn measure(saved: &Calibration, views: &[View], height: Option<f64>) -> Result<Calibration> {
-    let calibration = calibrate::measure_dancer(saved, views, height)?;
-    if let Some(height) = calibration.dancer.height {
-        println!("The cameras still fit, and the dancer, {height:.2} m tall, is measured.");
-    }
-    Ok(calibration)
 }

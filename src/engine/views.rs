@@ -1,18 +1,19 @@
-//! Views from cameras that have no calibration yet.
+//! Calibrating outside a show, from the cameras' views alone.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use crossbeam_channel::{Receiver, Sender, bounded};
+use tracing::info;
 
 use super::files::schedule::Pass;
 use super::files::videos::Videos;
 use super::live::lanes::Lanes;
 use super::live::sink::Sink;
 use super::setup;
-use crate::calibrate::{Calibration, Request};
+use crate::calibrate::{self, Calibration, Collector, Session, Solution};
 use crate::config::Config;
 use crate::frame::Frame;
 use crate::pose::Models;
@@ -24,6 +25,10 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(50);
 /// Live views that may wait, a few seconds' worth, while the caller solves.
 const BACKLOG: usize = 512;
+/// Seconds of live views from which a dancer is measured, after the countdown.
+const MEASURING_SECONDS: f64 = 10.0;
+/// The least seconds between two prompts to the dancer.
+const PROMPT_INTERVAL: f64 = 1.0;
 
 /// The views of a config's cameras: every frame of files, or the newest of live cameras.
 pub struct Views {
@@ -65,23 +70,65 @@ impl Views {
         }
     }
 
-    /// Whether the views come at their own pace and may never end.
-    pub fn is_live(&self) -> bool {
-        matches!(self.input, Input::Live(..))
-    }
-
-    /// What the config already tells the calibration.
-    pub fn request(&self) -> Result<Request> {
-        setup::request(&self.config, &self.sizes).inspect(setup::mention_assumed_height)
-    }
-
     /// The config's calibration, if it has one, fitted to the cameras' frames.
     pub fn calibration(&self) -> Result<Option<Calibration>> {
         setup::calibration(&self.config, &self.sizes)
     }
 
+    /// Solves the cameras. Live ones first give the dancer `countdown` seconds to walk on.
+    pub fn calibrate(self, countdown: f64) -> Result<Solution> {
+        let request = setup::request(&self.config, &self.sizes).inspect(setup::mention_assumed_height)?;
+        if self.config.is_live() {
+            return self.guide(Session::new(request, countdown));
+        }
+        Ok(calibrate::solve(&self.sample(0.0..f64::INFINITY)?, &request)?)
+    }
+
+    /// Measures the dancer with cameras that are calibrated already, after the same countdown.
+    pub fn measure_dancer(self, saved: &Calibration, countdown: f64) -> Result<Calibration> {
+        let seconds = if self.config.is_live() {
+            info!("walk, turn and stretch in view of both cameras for {} s", countdown + MEASURING_SECONDS);
+            countdown..countdown + MEASURING_SECONDS
+        } else {
+            0.0..f64::INFINITY
+        };
+        let height = self.config.height;
+        Ok(calibrate::measure_dancer(saved, &self.sample(seconds)?, height)?)
+    }
+
+    /// Samples the views within a range of seconds after the first.
+    fn sample(self, seconds: Range<f64>) -> Result<Vec<View>> {
+        let (mut collector, mut start) = (Collector::new(self.sizes.len()), None);
+        self.each(|view| {
+            let elapsed = (view.time - *start.get_or_insert(view.time)).max(0.0);
+            if seconds.contains(&elapsed) {
+                collector.push(view);
+            }
+            if elapsed < seconds.end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(collector.views())
+    }
+
+    /// Tells the dancer what to do until the calibration finishes by itself, or the feeds end.
+    fn guide(self, mut session: Session) -> Result<Solution> {
+        let (mut said, mut next_prompt, mut solution) = (String::new(), f64::MIN, None);
+        self.each(|view| {
+            session.push(view);
+            if view.time >= next_prompt {
+                let message = session.guidance().message;
+                if message != said {
+                    info!("{message}");
+                }
+                (said, next_prompt) = (message, view.time + PROMPT_INTERVAL);
+            }
+            solution = session.attempt().and_then(|attempt| session.conclude(attempt.run()));
+            if solution.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        Ok(solution.map_or_else(|| session.finish(), Ok)?)
+    }
+
     /// Delivers views until the files end or `on_view` breaks.
-    pub fn each(self, mut on_view: impl FnMut(&View) -> ControlFlow<()> + Send) -> Result<()> {
+    fn each(self, mut on_view: impl FnMut(&View) -> ControlFlow<()> + Send) -> Result<()> {
         match self.input {
             Input::Files(videos, models) => {
                 let pass = Pass { models: &models, quality: self.config.pose.quality, pictures: None };
