@@ -26,9 +26,9 @@ pub struct Args {
     /// Where to save the dancer's height and bone lengths (.toml), for --dancer
     #[arg(long, value_name = "FILE", group = "saved")]
     save_dancer: Option<PathBuf>,
-    /// Seconds for the dancer to walk on, with live cameras
-    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
-    countdown: u16,
+    /// Seconds for the dancer to walk on, with live cameras [default: 5]
+    #[arg(long, value_name = "SECONDS")]
+    countdown: Option<u16>,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<()> {
         file::check_output(path, &config.inputs())?;
     }
 
-    let (views, countdown) = (Views::open(&config)?, f64::from(args.countdown));
+    let (views, countdown) = (Views::open(&config)?, args.countdown.map_or(config.countdown, f64::from));
     let (calibration, summary) = if let Some(saved) = views.calibration()? {
         let calibration = views.measure_dancer(&saved, countdown)?;
         let describe = |height| format!("The cameras still fit, and the dancer, {height:.2} m tall, is measured.");
