@@ -37,9 +37,10 @@ pub fn run(args: Args) -> Result<()> {
     config.calibration.clone_from(&args.input.calibration);
     let outputs: Vec<_> = [&args.output, &args.save_dancer].into_iter().flatten().collect();
     ensure!(args.output != args.save_dancer, "the calibration and the dancer need a file each");
+    let inputs: Vec<_> = config.inputs().into_iter().chain(args.input.config.as_deref()).collect();
     for path in &outputs {
         ensure!(file::extension(path) == "toml", "cannot write {}: name a .toml file", path.display());
-        file::check_output(path, &config.inputs())?;
+        file::check_output(path, &inputs)?;
     }
 
     let (views, countdown) = (Views::open(&config)?, args.countdown.map_or(config.countdown, f64::from));
@@ -60,4 +61,26 @@ pub fn run(args: Args) -> Result<()> {
     args.save_dancer.iter().try_for_each(|path| calibration::write_dancer(path, &calibration.dancer))?;
     outputs.iter().for_each(|path| info!("saved {}", path.display()));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::cli::Command;
+
+    #[test]
+    fn the_config_is_not_overwritten_by_the_calibration() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("show.toml");
+        std::fs::write(&path, "height = 1.6").unwrap();
+        let path = path.to_str().unwrap();
+        let Command::Calibrate(args) = Command::parse_from(["duetcap", "calibrate", "--config", path, "-o", path])
+        else {
+            panic!("it is another command");
+        };
+        let message = format!("{:#}", run(args).unwrap_err());
+        assert!(message.contains("it is an input"), "{message}");
+    }
 }
