@@ -16,7 +16,7 @@ pub struct Input {
     pub config: Option<PathBuf>,
     /// A camera's index or name, a video file, or an rtsp:// or http:// URL; give it once for each camera
     #[arg(long = "camera", value_name = "SRC")]
-    cameras: Vec<Source>,
+    pub cameras: Vec<Source>,
     /// A calibration of ours, or from Pose2Sim, Caliscope, Anipose or FreeMoCap
     #[arg(long, value_name = "FILE")]
     pub calibration: Option<PathBuf>,

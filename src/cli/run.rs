@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use tracing::{info, warn};
 
 use super::input::Input;
@@ -73,23 +73,33 @@ impl Outputs {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (mut config, usual) = (args.input.config()?, Path::new(USUAL_CONFIG));
-    let file = args.input.config.as_deref().or(config.cameras.is_empty().then_some(usual));
-    if file == Some(usual) && usual.exists() {
+    let (input, usual) = (&args.input, Path::new(USUAL_CONFIG));
+    let is_bare = input.config.is_none() && input.cameras.is_empty();
+    let mut config = if is_bare && usual.exists() {
         info!("using {USUAL_CONFIG}");
-        config = args.input.over(Config::read(usual)?)?;
-    }
-    // A saved show waits for its cameras. Typed names of which none exists are more likely a slip.
-    let is_absent = |source: &Source| matches!(source, Source::Device(_)) && source.device().is_err();
-    if file.is_none() && config.cameras.iter().all(|camera| is_absent(&camera.source)) {
-        config.cameras[0].source.device()?;
-    }
-    if config.cameras.len() == 1 && config.calibration.is_none() && file.is_none() {
-        bail!("calibrating takes two cameras; give --camera twice, or give --calibration");
+        input.over(Config::read(usual)?)?
+    } else {
+        input.config()?
+    };
+    if input.config.is_none() && !is_bare {
+        check_typed_cameras(&config)?;
     }
     config.repeat |= args.repeat;
     args.outputs.apply(&mut config);
-    show(config, file.or(Some(usual)))
+    show(config, Some(input.config.as_deref().unwrap_or(usual)))
+}
+
+/// A saved show waits for its cameras. Typed ones with which no show can start are more likely a slip.
+fn check_typed_cameras(config: &Config) -> Result<()> {
+    let is_absent = |source: &Source| matches!(source, Source::Device(_)) && source.device().is_err();
+    if config.cameras.iter().all(|camera| is_absent(&camera.source)) {
+        config.cameras[0].source.device()?;
+    }
+    ensure!(
+        config.cameras.len() >= 2 || config.calibration.is_some(),
+        "calibrating takes two cameras; give --camera twice, or give --calibration"
+    );
+    Ok(())
 }
 
 /// Runs a show until it ends or the process is told to stop. The console saves its config to `file`.
