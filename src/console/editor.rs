@@ -11,7 +11,7 @@ use crossbeam_channel::{Sender, bounded};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::api::{Nothing, done};
+use super::call::{Nothing, done};
 use super::{Desk, files};
 use crate::animate::{Keyframes, Player};
 use crate::capture::now;

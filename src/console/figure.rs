@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Desk;
-use super::api::{Nothing, Refusal};
+use super::call::{Nothing, Refusal};
 use crate::animate::bone_names;
 use crate::avatar::{Alpha, Avatar, Node, Part, srgb_from_linear};
 use crate::body::Joint;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Desk;
-use super::api::Refusal;
+use super::call::Refusal;
 use crate::formats::file;
 
 /// More entries than anyone scrolls through. The page takes a typed path too.

@@ -21,7 +21,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::api::failure;
+use super::call::failure;
 
 /// Attempts are not limited, so a token must be too long to guess.
 const SHORTEST_TOKEN: usize = 16;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use axum::response::IntoResponse;
 
 use super::Desk;
-use super::api::Nothing;
+use super::call::Nothing;
 use crate::body::Tracking;
 use crate::engine::{CameraStatus, Status};
 

@@ -4,6 +4,7 @@
 
 mod api;
 mod assets;
+mod call;
 mod editor;
 mod figure;
 mod files;

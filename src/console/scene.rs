@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Desk;
-use super::api::{Nothing, Refusal};
+use super::call::{Nothing, Refusal};
 use crate::animate::world_from_rests;
 use crate::camera::Camera;
 use crate::capture::now;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use axum::Json;
 use serde_json::{Map, Value, json};
 
-use super::api::Nothing;
+use super::call::Nothing;
 use super::{Desk, files};
 use crate::capture::{self, Mode, Source};
 use crate::config::Config;
