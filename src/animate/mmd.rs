@@ -147,7 +147,7 @@ fn rig_for(avatar: &Avatar) -> Avatar {
 pub struct Dance {
     /// The keys of each bone.
     pub tracks: Vec<Track>,
-    /// When the left and the right leg's IK is switched on or off, in seconds. It starts on.
+    /// When the left and the right leg's IK is switched on or off, in seconds and in order. It starts on.
     pub leg_ik: [Vec<(f64, bool)>; 2],
 }
 
@@ -184,6 +184,12 @@ impl Dance {
         Ok(motion)
     }
 
+    fn has_leg_ik(&self, side: usize, time: f64) -> bool {
+        let switches = &self.leg_ik[side];
+        let past = &switches[..switches.partition_point(|&(at, _)| at <= time)];
+        past.last().is_none_or(|&(_, is_on)| is_on)
+    }
+
     /// The standard rig's pose, given its bones' tracks and those of the toes' IK targets.
     fn pose(&self, rig: &Avatar, tracks: &[Option<&Track>], toes: [Option<&Track>; 2], time: f64) -> Pose {
         let sample = |track: &Option<&Track>| track.map(|track| track.sample(time)).unwrap_or_default();
@@ -206,10 +212,11 @@ impl Dance {
             .sum();
 
         for (side, leg) in LEGS.iter().enumerate() {
-            if self.leg_ik[side].iter().rfind(|switch| switch.0 <= time).is_some_and(|switch| !switch.1) {
+            if !self.has_leg_ik(side, time) {
                 continue;
             }
             let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map(node);
+            // The ankle's IK target is the last bone of its side.
             let goal = TRUNK.len() + SIDE.len() * (side + 1) - 1;
             let hinge = moves[hip].rotation * leg.hinge;
             let bones = [place(knee) - place(hip), place(ankle) - place(knee)];

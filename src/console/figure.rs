@@ -1,5 +1,6 @@
 //! The avatar, in the form that the page skins and draws.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use anyhow::Result;
@@ -42,17 +43,16 @@ pub fn describe(desk: &Desk, _: Nothing) -> Result<Json<Value>> {
         let is_part = avatar.humanoid.0.contains(&Some(index));
         json!({ "name": name, "parent": bone.parent, "position": bone.position(), "humanoid": is_part })
     });
-    let parts = &avatar.mesh.parts;
-    let describe_part = |Part { triangles, material }: &Part| {
+    let mut first_users = HashMap::new();
+    let describe_part = |(index, Part { triangles, material }): (usize, &Part)| {
         let cutoff = match material.alpha {
             Alpha::Opaque => 0.0,
             Alpha::Mask(cutoff) => cutoff,
             Alpha::Blend => BLEND_CUTOFF,
         };
         // Parts that share a texture name the first of them, so that it is fetched once.
-        let texture = material.texture.as_ref().filter(|_| !avatar.mesh.uvs.is_empty()).and_then(|texture| {
-            parts.iter().position(|part| part.material.texture.as_ref().is_some_and(|own| Arc::ptr_eq(own, texture)))
-        });
+        let texture = material.texture.as_ref().filter(|_| !avatar.mesh.uvs.is_empty());
+        let texture = texture.map(|texture| *first_users.entry(Arc::as_ptr(texture)).or_insert(index));
         let colour = srgb_from_linear(material.colour);
         json!({ "triangles": triangles, "colour": colour, "cutoff": cutoff, "texture": texture })
     };
@@ -64,7 +64,7 @@ pub fn describe(desk: &Desk, _: Nothing) -> Result<Json<Value>> {
         "height": points.map(|point| point.z).fold(0.0, f32::max),
         "bones": bones.collect::<Value>(),
         "vertices": avatar.mesh.positions.len(),
-        "parts": parts.iter().map(describe_part).collect::<Value>(),
+        "parts": avatar.mesh.parts.iter().enumerate().map(describe_part).collect::<Value>(),
         "joint_parents": joints.collect::<Map<_, _>>(),
     })))
 }
