@@ -123,6 +123,7 @@ export function pick(title, kind) {
   button("picker-cancel").onclick = () => dialog.close();
   say(element("picker-title"), title);
   element("picker-entries").replaceChildren();
+  path.value = "";
   browse();
   return open(dialog);
 }
