@@ -177,11 +177,6 @@ impl Player {
         Ok(Self { rig: avatar.without_mesh(), humanoid, tracks, duration, looped })
     }
 
-    /// Seconds in the movement, or in one round of a loop.
-    pub fn duration(&self) -> f64 {
-        self.duration
-    }
-
     /// The pose at any time: a loop goes round, and anything else holds its ends.
     pub fn pose(&self, time: f64) -> Pose {
         let time = if self.looped && self.duration > 0.0 { time.rem_euclid(self.duration) } else { time };

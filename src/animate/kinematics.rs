@@ -25,7 +25,7 @@ pub fn world_from_bones(avatar: &Avatar, pose: &Pose, frames: &mut Vec<Isometry3
 }
 
 /// Adds to each following bone its share of its leader's turn.
-pub fn follow(avatar: &Avatar, pose: &mut Pose) {
+pub(super) fn follow(avatar: &Avatar, pose: &mut Pose) {
     for follower in &avatar.followers {
         pose.rotations[follower.bone] =
             share(&pose.rotations[follower.leader], follower.share) * pose.rotations[follower.bone];

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use nalgebra::{Isometry3, Point3, Vector3};
 
-use super::kinematics::overlay;
+use super::kinematics::{follow, overlay};
 use super::limb::{LEGS, reach};
 use super::rotation::{Turn, arc};
-use super::{Humanoid, Track, follow, transfer};
+use super::{Humanoid, Track, transfer};
 use crate::avatar::{Avatar, Follower, Node};
 use crate::body::{Bone, PerBone};
 use crate::motion::{Motion, Pose};

@@ -23,7 +23,7 @@ mod twist;
 pub use clip::play_clip;
 pub use humanoid::{HumanPose, Humanoid, NotHumanoid};
 pub use keyframes::{Ease, Keyframe, Keyframes, Player, bone_names};
-pub use kinematics::{follow, world_from_bones, world_from_rests};
+pub use kinematics::{world_from_bones, world_from_rests};
 pub use mmd::Dance;
 pub use recognise::{BoneNames, recognise};
 pub use retarget::Retargeter;

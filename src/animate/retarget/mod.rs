@@ -9,7 +9,7 @@ use nalgebra::{Point3, Vector3};
 use self::extremities::{Foot, Hand, Head};
 use self::limbs::Roll;
 use super::footing::{Footing, Step};
-use super::humanoid::{HumanPose, Humanoid, NotHumanoid, Stance};
+use super::humanoid::{Humanoid, NotHumanoid, Stance};
 use super::limb::LEGS;
 use super::rotation::approach;
 use crate::avatar::Avatar;
@@ -79,11 +79,6 @@ impl Retargeter {
         })
     }
 
-    /// The avatar's measurements.
-    pub fn humanoid(&self) -> &Humanoid {
-        &self.humanoid
-    }
-
     /// Poses the avatar. A skeleton without a size or with a broken number repeats the last pose.
     pub fn pose(&mut self, skeleton: &Skeleton, pose: &mut Pose) {
         let joints = Joints(PerJoint::from_fn(|joint| skeleton.joints[joint].cast()));
@@ -93,13 +88,6 @@ impl Retargeter {
             self.advance(&joints, skeleton.planted, elapsed.map_or(f32::INFINITY, |elapsed| elapsed as f32));
         }
         self.humanoid.adopt(&self.stance, pose);
-    }
-
-    /// The same as [`Self::pose`], in the terms that all humanoids share.
-    pub fn human(&mut self, skeleton: &Skeleton) -> HumanPose {
-        let mut pose = Pose::default();
-        self.pose(skeleton, &mut pose);
-        self.humanoid.to_human(&pose)
     }
 
     fn advance(&mut self, joints: &Joints, planted: [bool; 2], elapsed: f32) {

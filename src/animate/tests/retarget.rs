@@ -125,7 +125,9 @@ fn head_hands_and_feet_turn_as_the_dancers_do_and_the_spine_shares_a_twist() {
     ] {
         human.rotations[bone] = about(&axis, angle);
     }
-    let found = Retargeter::new(&figure(STUBBY)).unwrap().human(&seen(&human, 0.0, [false; 2]));
+    let (stubby, mut pose) = (figure(STUBBY), Pose::default());
+    Retargeter::new(&stubby).unwrap().pose(&seen(&human, 0.0, [false; 2]), &mut pose);
+    let found = Humanoid::new(&stubby).unwrap().to_human(&pose);
     for bone in [
         Bone::Hips,
         Bone::UpperChest,
