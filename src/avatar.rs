@@ -241,7 +241,10 @@ impl Avatar {
             return Err(Flaw::Depth(self.bones[bone].name.clone()));
         }
         let (mesh, count) = (&mut self.mesh, self.skin.len());
-        let bad_sdef = |binding: &Binding| matches!(binding.blend, Blend::Sdef { centre, ends } if ends.iter().chain([&centre]).any(|point| absurd(point.coords.as_slice())));
+        let bad_sdef = |binding: &Binding| match binding.blend {
+            Blend::Sdef { centre, ends } => ends.iter().chain([&centre]).any(|point| absurd(point.coords.as_slice())),
+            Blend::Linear | Blend::DualQuaternion => false,
+        };
         let bad_position = mesh.positions.iter().position(|point| absurd(point.coords.as_slice()));
         if let Some(vertex) = bad_position.or_else(|| self.skin.iter().position(bad_sdef)) {
             return Err(Flaw::Number(format!("vertex {vertex}")));

@@ -130,7 +130,7 @@ impl Footing {
         let shift = self.shift.xy().push(self.shift.z.max(least_lift));
 
         // Each foot's height as IK leaves it, and how far that is above where it should be.
-        let [left, right] = [0, 1].map(|side| {
+        let [(left, left_excess), (right, right_excess)] = [0, 1].map(|side| {
             let leg = LEGS[side];
             let points = [leg.upper, leg.lower, leg.end].map(|bone| joints[bone] + shift);
             let mut target = points[2] + (errors[side] - shift) * self.grip(side);
@@ -139,9 +139,9 @@ impl Footing {
             (self.clearance(humanoid, stance, side, &ankle), (ankle.z - target.z) * self.grip(side))
         });
         // What IK could not close, the body does: one foot on the floor, and nothing under it.
-        let hovering = if left.0 < right.0 { left.1 } else { right.1 };
+        let hovering = if left < right { left_excess } else { right_excess };
         self.lift += (shift.z - hovering - self.lift) * approach(elapsed, SINK_SECONDS);
-        self.lift = self.lift.max(shift.z - left.0.min(right.0)).max(least_lift);
+        self.lift = self.lift.max(shift.z - left.min(right)).max(least_lift);
         stance.pelvis += shift.xy().push(self.lift);
     }
 
@@ -150,7 +150,8 @@ impl Footing {
         let limbs = [ARMS[0].end, ARMS[1].end, LEGS[0].lower, LEGS[1].lower];
         let heights =
             [Bone::Hips, Bone::Neck].iter().chain(&limbs).map(|&bone| joints[bone].z - FLESH * humanoid.leg_length());
-        -heights.fold((joints[Bone::Head] + stance.turns[Bone::Head] * self.skull.0).z - self.skull.1, f32::min)
+        let (centre, radius) = self.skull;
+        -heights.fold((joints[Bone::Head] + stance.turns[Bone::Head] * centre).z - radius, f32::min)
     }
 
     /// The share of the body that no foot holds.

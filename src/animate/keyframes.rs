@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nalgebra::Vector3;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -84,12 +84,8 @@ impl Keyframes {
         ensure!(!self.keys.is_empty(), "it has no [[key]]");
         for (number, key) in (1..).zip(&self.keys) {
             ensure!(key.time.is_finite() && key.time >= 0.0, "the time of key {number} must be 0 or more seconds");
-            for (name, values) in key
-                .rotations
-                .iter()
-                .map(|(name, values)| (name.as_str(), values))
-                .chain(key.root.iter().map(|root| ("root", root)))
-            {
+            let rotations = key.rotations.iter().map(|(name, degrees)| (name.as_str(), degrees));
+            for (name, values) in rotations.chain(key.root.iter().map(|root| ("root", root))) {
                 ensure!(
                     values.iter().all(|value| value.abs() <= LARGEST),
                     "{name} in key {number} needs numbers between -{LARGEST} and {LARGEST}"
@@ -156,18 +152,14 @@ impl Player {
             keyframe.root.inspect(|&root| add(Target::Root, "root", Vector3::from(root).cast(), Turn::identity()));
             for (name, degrees) in &keyframe.rotations {
                 let [x, y, z] = degrees.map(|angle| angle.to_radians() as f32);
-                add(
-                    target(name).with_context(|| format!("in key {number}"))?,
-                    name,
-                    Vector3::zeros(),
-                    Turn::from_euler_angles(x, y, z),
-                );
+                let target = target(name).with_context(|| format!("in key {number}"))?;
+                add(target, name, Vector3::zeros(), Turn::from_euler_angles(x, y, z));
             }
         }
         for Track { bone, keys } in tracks.values_mut() {
             keys.sort_by(|first, second| first.time.total_cmp(&second.time));
             if let Some(twice) = keys.windows(2).find(|pair| pair[0].time == pair[1].time) {
-                anyhow::bail!("{bone} has two keys at {} s", twice[0].time);
+                bail!("{bone} has two keys at {} s", twice[0].time);
             }
             if let (true, Some(&first), Some(&last)) = (looped, keys.first(), keys.last()) {
                 keys.insert(0, Key { time: last.time - duration, ..last });

@@ -28,7 +28,8 @@ impl Roll {
         let chest = turns[Bone::UpperChest];
         let bones = [(Joint::LeftShoulder, Joint::LeftElbow), (Joint::LeftElbow, Joint::LeftWrist)];
         let bones = bones.map(|(from, to)| chest.inverse() * joints.span(from, to, side));
-        let swing = swing(arm, &Vector3::new(0.7 * arm.along.x, -0.55, -0.45), &bones[0]);
+        let out_ahead_and_down = Vector3::new(0.7 * arm.along.x, -0.55, -0.45);
+        let swing = swing(arm, &out_ahead_and_down, &bones[0]);
         [turns[arm.upper], turns[arm.lower]] = self.follow(arm, &swing, bones, 0.0, elapsed).map(|turn| chest * turn);
     }
 
@@ -36,7 +37,8 @@ impl Roll {
         let (leg, hips) = (&LEGS[side], turns[Bone::Hips]);
         let bones = [(Joint::LeftHip, Joint::LeftKnee), (Joint::LeftKnee, Joint::LeftAnkle)];
         let bones = bones.map(|(from, to)| hips.inverse() * joints.span(from, to, side));
-        let swing = swing(leg, &Vector3::new(0.0, -0.5, -0.87), &bones[0]);
+        let down_and_ahead = Vector3::new(0.0, -0.5, -0.87);
+        let swing = swing(leg, &down_and_ahead, &bones[0]);
         // A straight knee faces where the foot does, as far as the foot is not pointed along the leg.
         let foot = (hips * swing).inverse() * joints.span(Joint::LeftHeel, Joint::LeftToe, side);
         let turnout = (-foot.x).atan2(-foot.y);
