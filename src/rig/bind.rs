@@ -2,7 +2,7 @@
 
 use nalgebra::{Point3, Rotation3, Similarity3, Translation3, UnitQuaternion, Vector3};
 
-use super::solid::bounds;
+use super::points::bounds;
 use super::weights::{self, Limb};
 use super::{Rig, humanoid, line, topology};
 use crate::avatar::{Avatar, Binding, Blend, Mesh, Node};

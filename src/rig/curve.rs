@@ -1,9 +1,10 @@
 //! The curve skeleton: balanced points thinned, joined by a spanning tree and pruned.
 
-use nalgebra::{Point3, Vector3};
+use nalgebra::Vector3;
 
 use super::Settings;
 use super::force::Ball;
+use super::points::{least, mean};
 use super::solid::Solid;
 
 /// Nodes stand at least this many cells apart, however thin the limb.
@@ -27,11 +28,9 @@ impl Curve {
     /// Builds the tree, rooted in the thick middle of the body. None if there are no points.
     pub fn new(points: Vec<Ball>, solid: &Solid, settings: &Settings) -> Option<Self> {
         let nodes = thin(points, settings.merge);
-        let middle = Point3::from(
-            solid.centres.iter().map(|centre| centre.coords).sum::<Vector3<f32>>() / solid.centres.len() as f32,
-        );
+        let middle = mean(solid.centres.iter().copied())?;
         let remoteness = |node: &Ball| (node.centre - middle).norm() - 2.0 * node.radius;
-        let root = (0..nodes.len()).min_by(|&a, &b| remoteness(&nodes[a]).total_cmp(&remoteness(&nodes[b])))?;
+        let root = least(0..nodes.len(), |&node| remoteness(&nodes[node]))?;
         Some(span(nodes, root, solid).pruned(settings.prune))
     }
 
@@ -119,7 +118,7 @@ fn span(mut nodes: Vec<Ball>, root: usize, solid: &Solid) -> Curve {
                 *offer = (cost, newest);
             }
         }
-        let Some(cheapest) = (0..offers.len()).min_by(|&a, &b| offers[a].0.total_cmp(&offers[b].0)) else {
+        let Some(cheapest) = least(0..offers.len(), |&node| offers[node].0) else {
             return curve;
         };
         curve.nodes.push(nodes.swap_remove(cheapest));

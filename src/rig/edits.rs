@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::{Point3, Vector3};
 
-use super::solid::bounds;
+use super::points::bounds;
 use super::{Joint, Rig, humanoid};
 
 /// Skinning takes time for each joint, and no character has nearly this many.

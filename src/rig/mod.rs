@@ -11,6 +11,7 @@ mod force;
 mod humanoid;
 mod line;
 mod mannequin;
+mod points;
 mod settings;
 mod solid;
 mod surface;
@@ -25,6 +26,7 @@ use nalgebra::{Point3, Vector3};
 
 pub use self::edits::Edits;
 pub use self::mannequin::mannequin;
+use self::points::bounds;
 pub use self::settings::{Axis, Settings};
 use self::solid::Solid;
 use crate::avatar::Mesh;
@@ -92,11 +94,11 @@ pub fn check(mesh: &Mesh) -> Result<()> {
     );
     let broken = mesh.positions.iter().position(|point| !point.iter().all(|value| value.is_finite()));
     ensure!(broken.is_none(), "vertex {} is not a finite point", broken.unwrap_or(0) + 1);
-    let (low, high) = solid::bounds(corners.iter().map(|&vertex| mesh.positions[vertex as usize]));
+    let (low, high) = bounds(corners.iter().map(|&vertex| mesh.positions[vertex as usize]));
     let size = (high - low).max();
     ensure!(SIZES.contains(&size), "the mesh is {size:e} units across, which cannot be rigged");
     let span = |triangle: &[u32; 3]| {
-        let (low, high) = solid::bounds(triangle.iter().map(|&vertex| mesh.positions[vertex as usize]));
+        let (low, high) = bounds(triangle.iter().map(|&vertex| mesh.positions[vertex as usize]));
         f64::from((high - low).max() / size).powi(2)
     };
     let tangle: f64 = mesh.triangles.iter().map(span).sum();

@@ -11,6 +11,7 @@ use std::collections::BinaryHeap;
 
 use nalgebra::{Point3, Vector3};
 
+use super::points::bounds;
 use crate::avatar::Mesh;
 
 /// The cells wanted in the bounding box: about a centimetre each for a person.
@@ -57,12 +58,6 @@ pub struct Source {
     pub distance: f32,
     /// What the flood carries from here.
     pub tag: u32,
-}
-
-/// The corners of the box around some points.
-pub fn bounds(points: impl Iterator<Item = Point3<f32>>) -> (Point3<f32>, Point3<f32>) {
-    let nothing = (Point3::from([f32::INFINITY; 3]), Point3::from([f32::NEG_INFINITY; 3]));
-    points.fold(nothing, |(low, high), point| (low.inf(&point), high.sup(&point)))
 }
 
 /// Visits points all over a triangle in cell space, close enough to meet every cell that it parts.

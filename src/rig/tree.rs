@@ -5,6 +5,7 @@ use nalgebra::Point3;
 use super::Joint;
 use super::curve::Curve;
 use super::line;
+use super::points::bounds;
 use super::solid::Solid;
 
 /// A bone is split where the curve strays from it by more than this many radii.
@@ -21,7 +22,7 @@ const STEM: f32 = 0.7;
 
 /// The joints, parents first, in cell space. Each branch ends in a joint at the surface.
 pub fn joints(curve: &Curve, solid: &Solid) -> Vec<Joint> {
-    let (low, high) = super::solid::bounds(solid.centres.iter().copied());
+    let (low, high) = bounds(solid.centres.iter().copied());
     let (children, longest) = (curve.children(), LONGEST_BONE * (high - low).max());
     let mut joints = Vec::new();
     let mut add = |position, parent| {

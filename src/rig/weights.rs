@@ -10,6 +10,7 @@ use nalgebra::{Point3, Vector3};
 use rayon::prelude::*;
 
 use super::line;
+use super::points::least;
 use super::solid::{Solid, Source};
 use crate::avatar::{Binding, Blend, Mesh};
 
@@ -58,8 +59,7 @@ pub fn bind(mesh: &Mesh, solid: &Solid, limbs: &[Limb], influences: usize) -> Ve
     let home = |(point, normal): (&Point3<f32>, &Vector3<f32>)| {
         let inward = (1..=UNDER_SKIN).map(|step| point - normal * step as f32);
         let under = inward.take_while(|under| solid.cell(under).is_some()).last().unwrap_or(*point);
-        let nearest = |a: &usize, b: &usize| owners[*a].gap(&under).total_cmp(&owners[*b].gap(&under));
-        solid.around(&under).map(|(cell, _)| cell).min_by(nearest)
+        least(solid.around(&under).map(|(cell, _)| cell), |&cell| owners[cell].gap(&under))
     };
     let homes: Vec<_> = points.par_iter().zip(&mesh.normals).map(home).collect();
 
@@ -119,7 +119,7 @@ fn owners<'a>(solid: &Solid, anchors: &'a [Anchor]) -> Vec<&'a Anchor> {
     let cost = |_, to: usize| if solid.depths[to] < 1.0 { SKIN_COST } else { 1.0 };
     let reached = solid.flood(anchors.iter().zip(0..).filter_map(source), f32::INFINITY, cost);
     let owner = |((distance, tag), centre): ((f32, u32), &Point3<f32>)| {
-        let by_air = || anchors.iter().min_by(|a, b| a.gap(centre).total_cmp(&b.gap(centre)));
+        let by_air = || least(anchors, |anchor| anchor.gap(centre));
         distance.is_infinite().then(by_air).flatten().unwrap_or(&anchors[tag as usize])
     };
     reached.into_par_iter().zip(&solid.centres).map(owner).collect()

@@ -3,8 +3,8 @@
 use nalgebra::{Point3, Vector3};
 
 use super::half::{Half, Section};
-use super::{least, mean};
 use crate::rig::line;
+use crate::rig::points::{least, mean};
 
 /// An arm is at least this long, as a share of the figure's height, and this many radii.
 const SHORTEST: (f32, f32) = (0.14, 4.0);

@@ -6,6 +6,7 @@ use nalgebra::{Point3, Vector3};
 
 use super::stance::Stance;
 use crate::rig::curve::Curve;
+use crate::rig::points::{least, mean};
 use crate::rig::surface::Surface;
 
 /// Rays around a cross-section.
@@ -71,7 +72,7 @@ impl<'a> Half<'a> {
         // From front to back the deep cells count most, so that hair or a cape does not shift it.
         let weight = |cell| self.surface.solid.depth(&self.stance.cell_point(cell)).powi(2);
         let y = slice.clone().map(|cell| cell.y * weight(cell)).sum::<f32>() / slice.clone().map(weight).sum::<f32>();
-        Some(Point3::new(super::mean(slice.copied())?.x, y, z))
+        Some(Point3::new(mean(slice.copied())?.x, y, z))
     }
 
     /// Values a cell apart, from one up to another.
@@ -82,9 +83,8 @@ impl<'a> Half<'a> {
 
     /// The curve skeleton from the node nearest one point to the node nearest another.
     pub fn route(&self, from: &Point3<f32>, to: &Point3<f32>) -> Vec<Point3<f32>> {
-        let nearest = |point: &Point3<f32>| {
-            super::least(0..self.nodes.len(), |&node| (self.nodes[node] - point).norm()).unwrap_or(0)
-        };
+        let nearest =
+            |point: &Point3<f32>| least(0..self.nodes.len(), |&node| (self.nodes[node] - point).norm()).unwrap_or(0);
         self.curve.route(nearest(from), nearest(to)).into_iter().map(|node| self.nodes[node]).collect()
     }
 

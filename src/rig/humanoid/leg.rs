@@ -3,7 +3,7 @@
 use nalgebra::{Point3, Vector3};
 
 use super::half::Half;
-use super::{least, mean};
+use crate::rig::points::{least, mean};
 
 /// An adult's shoulder height, as a share of stature.
 const ADULT_SHOULDER: f32 = 0.8;

@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use self::half::Half;
 use self::stance::Stance;
 use super::curve::Curve;
+use super::points::least;
 use super::surface::Surface;
 use super::{Joint, Settings, line};
 use crate::body::{Bone, PerBone};
@@ -169,15 +170,4 @@ fn explained(curve: &Curve, joints: &[Joint]) -> f32 {
             * f32::from(bones.iter().any(|bone| line::distance_to(bone, &node.centre) < 1.5 * node.radius + slack));
     }
     near / total
-}
-
-/// The item with the lowest score.
-fn least<T>(items: impl IntoIterator<Item = T>, score: impl Fn(&T) -> f32) -> Option<T> {
-    items.into_iter().map(|item| (score(&item), item)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, item)| item)
-}
-
-/// The centroid of some points.
-fn mean(points: impl Iterator<Item = Point3<f32>>) -> Option<Point3<f32>> {
-    let (sum, count) = points.fold((Vector3::zeros(), 0.0), |(sum, count), point| (sum + point.coords, count + 1.0));
-    (count > 0.0).then(|| (sum / count).into())
 }

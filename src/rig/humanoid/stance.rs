@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use nalgebra::{Matrix3, Point3, Vector3};
 
-use super::mean;
+use crate::rig::points::mean;
 use crate::rig::solid::Solid;
 use crate::rig::surface::Surface;
 use crate::rig::{Axis, Settings};
