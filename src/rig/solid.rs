@@ -17,7 +17,8 @@ use crate::avatar::Mesh;
 /// The cells wanted in the bounding box: about a centimetre each for a person.
 const BOX_CELLS: f32 = 600_000.0;
 /// The fewest and the most cells along the longest side.
-const SIDE_CELLS: (f32, f32) = (140.0, 400.0);
+const FEWEST_CELLS: f32 = 140.0;
+const MOST_CELLS: f32 = 400.0;
 /// Empty cells around the mesh, so that a solid cell's neighbours are always in the grid.
 const MARGIN: usize = 2;
 /// Samples this close together leave no gap between the cells that they mark.
@@ -85,7 +86,7 @@ impl Solid {
         let (low, high) = bounds(mesh.triangles.iter().flat_map(corners));
         let longest = (high - low).max();
         let shape = (high - low) / longest;
-        let cells = (BOX_CELLS / shape.product()).cbrt().clamp(SIDE_CELLS.0, SIDE_CELLS.1);
+        let cells = (BOX_CELLS / shape.product()).cbrt().clamp(FEWEST_CELLS, MOST_CELLS);
         let side = longest / cells;
         let mut solid = Self {
             centres: Vec::new(),

@@ -6,8 +6,10 @@ use super::half::{Half, Section};
 use crate::rig::line;
 use crate::rig::points::{least, mean};
 
-/// An arm is at least this long, as a share of the figure's height, and this many radii.
-const SHORTEST: (f32, f32) = (0.14, 4.0);
+/// An arm is at least this long, as a share of the figure's height.
+const SHORTEST: f32 = 0.14;
+/// It is also at least this many of its own radii long.
+const FEWEST_RADII: f32 = 4.0;
 /// The heights between which a shoulder can be. The lower is a doll's, whose head is half of it.
 const SHOULDER_HEIGHTS: std::ops::Range<f32> = 0.4..0.93;
 /// Anything lower is a foot or a hem.
@@ -20,10 +22,12 @@ const LONGEST: f32 = 0.65;
 const THICKEST: f32 = 0.035;
 /// How far above the armpit a shoulder may be, where a hanging arm lies against the ribs.
 const MOST_RISE: f32 = 0.15;
-/// A hand's usual share of the arm, and how far the narrowest place may draw the wrist from there.
-const HAND: (f32, f32) = (0.27, 0.2);
+/// A hand's usual share of the arm.
+const USUAL_HAND: f32 = 0.27;
+/// How far the narrowest place may draw the wrist from that share.
+const HAND_LEEWAY: f32 = 0.2;
 /// The least and the most that a hand's share can be.
-const HAND_RANGE: (f32, f32) = (0.15, 0.39);
+const HAND_SHARES: std::ops::Range<f32> = 0.15..0.39;
 /// The upper arm's share of the way from shoulder to wrist.
 const UPPER_ARM: f32 = 0.51;
 
@@ -50,7 +54,7 @@ pub fn fit(half: &Half) -> Option<[Point3<f32>; 4]> {
     let length = line::length(&[tip, line::along(&centres, line::length(&centres) / 2.0), shoulder]);
     let middle = free.get(free.len() / 2)?;
     let raised = tip.z - shoulder.z > 0.5 * length;
-    if !(SHORTEST.0.max(SHORTEST.1 * middle.radius)..LONGEST).contains(&length)
+    if !(SHORTEST.max(FEWEST_RADII * middle.radius)..LONGEST).contains(&length)
         || raised
         || !SHOULDER_HEIGHTS.contains(&shoulder.z)
     {
@@ -103,8 +107,8 @@ fn armpit(half: &Half, route: &[Point3<f32>]) -> Option<Point3<f32>> {
 fn hand_length(half: &Half, forearm: &[Point3<f32>; 2], length: f32) -> Option<f32> {
     let hand: Vec<_> =
         half.cells.iter().filter(|cell| line::distance_to(forearm, cell) < length / 4.0).copied().collect();
-    let unusual = |distance: f32| ((distance / length - HAND.0) / HAND.1).powi(2);
-    let distances = half.steps(HAND_RANGE.0 * length, HAND_RANGE.1 * length);
+    let unusual = |distance: f32| ((distance / length - USUAL_HAND) / HAND_LEEWAY).powi(2);
+    let distances = half.steps(HAND_SHARES.start * length, HAND_SHARES.end * length);
     least(distances, |&distance| spread(&hand, &forearm[0], distance, half.grain).ln() + unusual(distance))
 }
 

@@ -19,8 +19,10 @@ const HEM: f32 = 0.04;
 const HIP_WIDTH: f32 = 0.7;
 /// The seat and the calf put the middle of the flesh this far behind the hip and the knee.
 const FORWARD: f32 = 0.006;
-/// The height of an ankle, and of a place above it that is clear of the foot.
-const ANKLE: (f32, f32) = (0.052, 0.09);
+/// The height of an ankle.
+const ANKLE: f32 = 0.052;
+/// The height of a place above the ankle that is clear of the foot.
+const LOW_SHIN: f32 = 0.09;
 
 /// A leg's joints.
 pub struct Leg {
@@ -41,7 +43,7 @@ pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
     let measured = crotch + HIP_OVER_CROTCH * shoulder.z;
     let hip_height = if measured < usual - HEM { usual } else { measured.max((measured + usual) / 2.0) };
 
-    let foot: Vec<_> = half.cells.iter().filter(|cell| cell.z < ANKLE.0 * 0.7).copied().collect();
+    let foot: Vec<_> = half.cells.iter().filter(|cell| cell.z < ANKLE * 0.7).copied().collect();
     let sole = mean(foot.iter().copied())?;
     let pelvis = half.level(hip_height)?;
     // The leg's middle at a height under any hem. Legs that touch are joined in the curve
@@ -49,7 +51,7 @@ pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
     let middle = |z: f32| {
         let expected = sole.lerp(&pelvis, z / hip_height);
         let node =
-            least(half.nodes.iter().filter(|node| node.x > 0.0 && node.z > ANKLE.0), |node| (*node - expected).norm())?;
+            least(half.nodes.iter().filter(|node| node.x > 0.0 && node.z > ANKLE), |node| (*node - expected).norm())?;
         let section = half.section(&Point3::new(node.x, node.y, z), &Vector3::z())?;
         Some(section.centre).filter(|centre| centre.x > 0.7 * section.radius)
     };
@@ -61,16 +63,16 @@ pub fn fit(half: &Half, shoulder: &Point3<f32>) -> Option<Leg> {
         pelvis.y - FORWARD,
         hip_height,
     );
-    let shin = around(ANKLE.1, 0.015).unwrap_or(Point3::new(hip.x, hip.y, ANKLE.1));
-    let ankle = Point3::new(shin.x, shin.y, ANKLE.0);
+    let shin = around(LOW_SHIN, 0.015).unwrap_or(Point3::new(hip.x, hip.y, LOW_SHIN));
+    let ankle = Point3::new(shin.x, shin.y, ANKLE);
     let straight = hip.lerp(&ankle, 0.5);
     let knee = around(straight.z, 0.015).map_or(straight, |knee| Point3::new(knee.x, knee.y - FORWARD, straight.z));
 
     let front = least(&foot, |cell| cell.y)?.y.min(ankle.y - 2.0 * half.grain);
     let toes = mean(foot.iter().filter(|cell| cell.y < front + 3.0 * half.grain).copied()).unwrap_or(sole);
-    let toe = Point3::new(toes.x, front, 0.25 * ANKLE.0);
+    let toe = Point3::new(toes.x, front, 0.25 * ANKLE);
     let ball = Point3::new(ankle.x, ankle.y, toe.z).lerp(&toe, 0.68);
-    Some(Leg { joints: [hip, knee, ankle, ball, toe], parted: gap > ANKLE.0 })
+    Some(Leg { joints: [hip, knee, ankle, ball, toe], parted: gap > ANKLE })
 }
 
 /// The highest place under the chest where the front view is open near the middle.

@@ -85,7 +85,8 @@ impl Stance {
     /// +Z in a Y-up file, and −Y in a Z-up one.
     fn faces_back(&self, surface: &Surface) -> bool {
         /// The most that the face and habit count for, against how far the feet stick out.
-        const HINTS: (f32, f32) = (0.004, 0.002);
+        const FACE: f32 = 0.004;
+        const HABIT: f32 = 0.002;
         let solid = surface.solid;
         let skin = solid.centres.iter().zip(&solid.walls).filter(|(_, wall)| **wall);
         let skin: Vec<_> = skin.map(|(centre, _)| self.figure_point(centre)).collect();
@@ -100,7 +101,7 @@ impl Stance {
         let lead = |part: Option<f32>, rest: Option<f32>| part.zip(rest).map_or(0.0, |(part, rest)| part - rest);
         let feet = lead(middle(&skin, 0.0..0.035), middle(&skin, 0.07..0.13));
         let face = lead(middle(&corners.collect::<Vec<_>>(), 0.85..1.0), middle(&skin, 0.85..1.0));
-        feet + face.clamp(-HINTS.0, HINTS.0) > HINTS.1 * self.axes.column(1).dot(&Vector3::new(0.0, 1.0, -1.0))
+        feet + face.clamp(-FACE, FACE) > HABIT * self.axes.column(1).dot(&Vector3::new(0.0, 1.0, -1.0))
     }
 }
 
