@@ -32,7 +32,7 @@ def salsa(duetcap, studio, tmp_path_factory):
     """A take of the salsa scene, and the dancer's joints in it."""
     folder, scene = tmp_path_factory.mktemp("salsa"), studio / "salsa"
     cameras = ["--camera", scene / "a.mp4", "--camera", scene / "b.mp4", "--calibration", scene / "cameras.toml"]
-    duetcap("run", *cameras, "--no-open", "--record", folder / "take.mcap")
+    duetcap("run", *cameras, "--no-open", "--listen", "127.0.0.1:0", "--record", folder / "take.mcap")
     duetcap("export", folder / "take.mcap", "--fps", "30", "-o", folder / "dancer.csv")
     return folder / "take.mcap", readers.csv(folder / "dancer.csv")
 

@@ -1,7 +1,10 @@
 """A live show's streams and takes, read by other people's software."""
 
+import contextlib
+import functools
 import json
 import random
+import select
 import socket
 import subprocess
 import time
@@ -13,6 +16,8 @@ from pythonosc.osc_packet import OscPacket
 from scipy.spatial.transform import Rotation
 
 CENTIMETRE = 0.01
+# Seconds, enough for a machine that is busy with other work.
+PATIENCE = 120
 
 
 @pytest.fixture
@@ -36,19 +41,24 @@ class Port:
 
     def __init__(self):
         self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        # The usual buffer holds under a second of a show, and a busy machine can pause a test for longer.
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
         self.socket.bind(("127.0.0.1", 0))
         self.socket.setblocking(False)
         self.address = f"127.0.0.1:{self.socket.getsockname()[1]}"
-        self.messages = []
+        self.datagrams = []
 
     def drain(self):
-        while True:
-            try:
-                datagram = self.socket.recv(65536)
-            except BlockingIOError:
-                return
-            assert len(datagram) <= 1500
-            self.messages += [(timed.message.address, timed.message.params) for timed in OscPacket(datagram).messages]
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                self.datagrams.append(self.socket.recv(65536))
+                assert len(self.datagrams[-1]) <= 1500
+
+    @functools.cached_property
+    def messages(self):
+        """Parsed once the sender has ended, since parsing can be slower than the stream."""
+        packets = map(OscPacket, self.datagrams)
+        return [(timed.message.address, timed.message.params) for packet in packets for timed in packet.messages]
 
     def frames(self):
         """The bones of each VMC frame."""
@@ -61,14 +71,18 @@ class Port:
         return frames[:-1]
 
 
-def listen(process, *ports):
-    while process.poll() is None:
-        time.sleep(0.02)
-        for port in ports:
-            port.drain()
-    assert process.returncode == 0
+def receive(*ports):
+    """Takes what has come, after waiting a moment if nothing has."""
+    select.select([port.socket for port in ports], [], [], 0.05)
     for port in ports:
         port.drain()
+
+
+def listen(process, *ports):
+    while process.poll() is None:
+        receive(*ports)
+    assert process.returncode == 0
+    receive(*ports)
 
 
 def dancer_joints(metadata, skeletons):
@@ -138,12 +152,12 @@ def test_python_reads_a_take_with_video(show, tmp_path):
 @pytest.mark.parametrize("seed", range(5))
 def test_python_reads_a_killed_take(show, tmp_path, seed):
     port = Port()
-    process = show("--record", tmp_path / "take.mcap", "--vmc", port.address)
+    process = show("--record", tmp_path / "take.mcap", "--vmc", port.address, "--repeat")
     wanted = random.Random(seed).randrange(90, 200)
-    while len(port.frames()) < wanted:
-        assert process.poll() is None
-        time.sleep(0.005)
-        port.drain()
+    deadline = time.monotonic() + PATIENCE
+    while sum(b"/VMC/Ext/T\0" in datagram for datagram in port.datagrams) < wanted:
+        assert process.poll() is None and time.monotonic() < deadline
+        receive(port)
     process.kill()
     process.wait()
     port.drain()
