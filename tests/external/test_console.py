@@ -172,8 +172,23 @@ def api(page, path):
     return page.request.get(f"{page.url}api/{path}").json()
 
 
-def type_size(element):
-    return element.evaluate("element => parseFloat(getComputedStyle(element).fontSize)")
+def type_size(element, text=""):
+    """The size of an element's type, or 0 unless it holds the text at that same moment."""
+    size = "(element, text) => element.textContent.includes(text) * parseFloat(getComputedStyle(element).fontSize)"
+    return element.evaluate(size, text)
+
+
+def has_cameras(page, count):
+    """Waits for the pictures and for the settings, which the page learns of separately."""
+    expect(page.locator("figure")).to_have_count(count)
+    expect(page.locator("#cameras > *")).to_have_count(count)
+
+
+def recentres(page):
+    """Tries to recentre, which is refused at a moment when no camera sees the dancer."""
+    with page.expect_response("**/api/recentre") as response:
+        press(page, "Recentre")
+    return response.value.ok
 
 
 def painted(canvas, colour):
@@ -206,7 +221,7 @@ def test_a_newcomer_gets_from_nothing_to_a_saved_show(run, visit, studio, tmp_pa
     for number, video in enumerate(["a.mp4", "b.mp4"], 1):
         page.get_by_label("Add a camera").select_option("Video file…")
         pick(page, studio / "salsa" / video)
-        expect(page.locator("figure")).to_have_count(number)
+        has_cameras(page, number)
     for picture in page.locator("figure canvas").all():
         until(page, lambda picture=picture: shows_both_sides(picture))
     shoot(page, "cameras")
@@ -215,8 +230,7 @@ def test_a_newcomer_gets_from_nothing_to_a_saved_show(run, visit, studio, tmp_pa
     page.get_by_label("Dancer’s height").fill("1.72")
     page.locator("#calibrate").click()
     expect(page.locator("#enlarge")).to_have_text("Shrink")
-    expect(page.locator("#prompt")).to_contain_text("Walk around")
-    assert type_size(page.locator("#prompt")) > READABLE
+    until(page, lambda: type_size(page.locator("#prompt"), "Walk around") > READABLE)
     shoot(page, "prompt")
     expect(page.locator("#verdict")).to_contain_text(re.compile("good|Usable"), timeout=3 * PATIENCE)
     expect(page.locator("#stage")).to_be_visible()
@@ -246,7 +260,7 @@ def test_an_operator_runs_a_show(run, visit, studio, shared, tmp_path):
     press(page, "Hold pose")
     expect(page.locator("#state")).to_have_text("Pose held")
     press(page, "Hold pose")
-    press(page, "Recentre")
+    until(page, lambda: recentres(page))
     expect(page.locator("#save")).to_have_text("Save show")
     shoot(page, "show")
 
@@ -283,6 +297,7 @@ def test_an_operator_runs_a_show(run, visit, studio, shared, tmp_path):
 
 def test_turning_a_camera_asks_first_and_drops_the_calibration(run, visit, studio):
     page = visit(run(salsa(studio)).url)
+    expect(page.locator("#state")).to_have_text("Tracking")
     open_tab(page, "Cameras")
     rotation = page.get_by_label("Rotation").last
     rotation.select_option("Turned right")
@@ -312,7 +327,7 @@ def test_live_cameras_check_the_raised_hand_and_count_down(run, visit, studio, s
     for number, name in enumerate(["front", "side"], 1):
         page.get_by_label("Add a camera").select_option("Network stream…")
         answer(page, url + name)
-        expect(page.locator("figure")).to_have_count(number)
+        has_cameras(page, number)
     page.get_by_label("Mirror").last.click()
     expect(page.locator("figure").first).to_contain_text("Left hand?")
     expect(page.locator("figure").last).to_contain_text("Right hand ✓")
