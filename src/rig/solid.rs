@@ -11,12 +11,14 @@ use std::collections::BinaryHeap;
 
 use nalgebra::{Point3, Vector3};
 
+use super::points::bounds;
 use crate::avatar::Mesh;
 
 /// The cells wanted in the bounding box: about a centimetre each for a person.
 const BOX_CELLS: f32 = 600_000.0;
 /// The fewest and the most cells along the longest side.
-const SIDE_CELLS: (f32, f32) = (140.0, 400.0);
+const FEWEST_CELLS: f32 = 140.0;
+const MOST_CELLS: f32 = 400.0;
 /// Empty cells around the mesh, so that a solid cell's neighbours are always in the grid.
 const MARGIN: usize = 2;
 /// Samples this close together leave no gap between the cells that they mark.
@@ -59,12 +61,6 @@ pub struct Source {
     pub tag: u32,
 }
 
-/// The corners of the box around some points.
-pub fn bounds(points: impl Iterator<Item = Point3<f32>>) -> (Point3<f32>, Point3<f32>) {
-    let nothing = (Point3::from([f32::INFINITY; 3]), Point3::from([f32::NEG_INFINITY; 3]));
-    points.fold(nothing, |(low, high), point| (low.inf(&point), high.sup(&point)))
-}
-
 /// Visits points all over a triangle in cell space, close enough to meet every cell that it parts.
 pub fn cover(corners: [Point3<f32>; 3], mut visit: impl FnMut(Point3<f32>)) {
     // Rows run parallel to the shortest side, so that a sliver costs only its length.
@@ -90,7 +86,7 @@ impl Solid {
         let (low, high) = bounds(mesh.triangles.iter().flat_map(corners));
         let longest = (high - low).max();
         let shape = (high - low) / longest;
-        let cells = (BOX_CELLS / shape.product()).cbrt().clamp(SIDE_CELLS.0, SIDE_CELLS.1);
+        let cells = (BOX_CELLS / shape.product()).cbrt().clamp(FEWEST_CELLS, MOST_CELLS);
         let side = longest / cells;
         let mut solid = Self {
             centres: Vec::new(),
