@@ -2,6 +2,7 @@
 //!
 //! One thread reads both pipes in turn: a frame's header from the log, then its pixels.
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -188,7 +189,8 @@ pub fn ffmpeg_version() -> Result<String> {
 
 /// The ffmpeg beside this program, or else the one on the path.
 fn command() -> Command {
-    let mut command = Command::new(ffmpeg_sidecar::paths::ffmpeg_path());
+    let beside = std::env::current_exe().map(|program| program.with_file_name(format!("ffmpeg{EXE_SUFFIX}")));
+    let mut command = Command::new(beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| "ffmpeg".into()));
     command.stdin(Stdio::null()).env("AV_LOG_FORCE_NOCOLOR", "1");
     // Out of the terminal's process group, so that Ctrl-C does not look like a camera that failed.
     #[cfg(unix)]

@@ -14,7 +14,7 @@ use self::videos::Videos;
 use super::setup;
 use super::tracker::Tracker;
 use crate::body::Skeleton;
-use crate::calibrate::{self, Calibration, Collector, EventKind, Request};
+use crate::calibrate::{self, Calibration, Collector, EventKind, LEVELLING_SIGHTINGS, Request};
 use crate::camera::Camera;
 use crate::config::Config;
 use crate::frame::Frame;
@@ -22,9 +22,6 @@ use crate::fuse;
 use crate::output::{Files, Health, Tracked};
 use crate::pose::Models;
 use crate::view::{Crop, View};
-
-/// Sightings, about three seconds' worth, from which another tool's world is levelled.
-const LEVELLING_SIGHTINGS: usize = 180;
 
 /// Tracks the config's video files, giving one row for each frame of the first.
 ///

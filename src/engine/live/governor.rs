@@ -44,7 +44,7 @@ impl Governor {
         // With each quality: the next one down, the next one up, and how many times as long that one takes.
         let (lower, higher, cost) = match self.quality {
             Quality::Fast => (Quality::Fast, Quality::Balanced, 2.0),
-            Quality::Balanced => (Quality::Fast, Quality::Best, 9.0),
+            Quality::Balanced => (Quality::Fast, Quality::Best, 15.0),
             Quality::Best => (Quality::Balanced, Quality::Best, 1.0),
         };
         // Frames that come in bursts are dropped by a worker that is mostly idle, and less work would not help.
