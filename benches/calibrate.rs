@@ -27,7 +27,7 @@ fn main() {
         });
     }
     let views = take(20);
-    let calibration = Calibration { cameras: synthetic::cameras(), dancer: Dancer::default(), levelled: true };
+    let calibration = Calibration { cameras: synthetic::cameras(), levelled: true, ..Calibration::default() };
     group.throughput(Throughput::Elements(views.len() as u64)).bench_function("watch 20 s", |bencher| {
         bencher.iter(|| {
             let mut monitor = Monitor::new(&calibration);

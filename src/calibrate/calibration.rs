@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 use nalgebra::Vector2;
-use serde::{Deserialize, Serialize};
 
 use crate::body::Dancer;
 use crate::camera::{Camera, Lens};
@@ -11,7 +10,7 @@ use crate::camera::{Camera, Lens};
 const TRIM_LIMIT: f64 = 16.0;
 
 /// The cameras in one world, and the dancer whom they measured.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration {
     /// One camera for each input, in the inputs' order.
     pub cameras: Vec<Camera>,
@@ -19,6 +18,8 @@ pub struct Calibration {
     pub dancer: Dancer,
     /// Whether the world is known to be Z up with the floor at 0. Another tool's may not be.
     pub levelled: bool,
+    /// Whether the cameras' clocks were found from recordings, and so hold for those alone.
+    pub recorded: bool,
 }
 
 impl Calibration {

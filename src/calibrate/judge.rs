@@ -13,6 +13,7 @@ use super::{Calibration, Refusal, Request};
 use crate::body::Dancer;
 use crate::body::Joint::Pelvis;
 use crate::camera::Camera;
+use crate::fuse;
 
 /// People of one height differ by this share in the length from ankle to ear, as the model sees it.
 const PROPORTION_DEVIATION: f64 = 0.02;
@@ -142,6 +143,13 @@ fn notes(calibration: &Calibration, request: &Request) -> Vec<String> {
                 "camera {} is the mirror image of camera {}, and is flipped back; \
                  if the avatar raises the wrong hand, calibrate and run with --mirror",
                 camera.name, calibration.cameras[0].name
+            ));
+        }
+        let lag = calibration.cameras.iter().map(|other| other.time_offset - camera.time_offset).fold(0.0, f64::max);
+        if request.live && lag > fuse::LATEST {
+            notes.push(format!(
+                "camera {} lags by {lag:.1} s, too late to help a live pose: lower its buffering, and calibrate again",
+                camera.name
             ));
         }
         if camera.time_drift != 0.0 {

@@ -47,7 +47,8 @@ pub fn solve(views: &[View], request: &Request) -> Result<Solution, Refusal> {
         mirrored: placed.mirrored,
     }));
     let lengths = request.dancer.lengths.or(figure.lengths());
-    let calibration = Calibration { cameras, dancer: Dancer { height: Some(height), lengths }, levelled: true };
+    let dancer = Dancer { height: Some(height), lengths };
+    let calibration = Calibration { cameras, dancer, levelled: true, recorded: !request.live };
     let verdict = judge::judge(&calibration, &others, &floor, request)?;
     Ok(Solution { calibration, verdict })
 }

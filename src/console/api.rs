@@ -27,7 +27,7 @@ pub fn routes() -> Router<Arc<Desk>> {
         .route("/api/save", call(Verb::POST, settings::save))
         .route("/api/devices", call(Verb::GET, settings::devices))
         .route("/api/files", call(Verb::GET, files::list))
-        .route("/api/dancer", call(Verb::POST, settings::save_dancer))
+        .route("/api/dancer", call(Verb::POST, settings::save_dancer).merge(call(Verb::DELETE, measure)))
         .route("/api/calibration", switch(calibrate))
         .route("/api/recording", switch(record))
         .route("/api/hold", switch(hold))
@@ -57,6 +57,11 @@ fn calibrate(desk: &Desk, start: bool) -> Result<Json<Value>> {
         true => desk.engine.calibrate()?,
         false => desk.engine.cancel_calibration(),
     }
+    Ok(done(()))
+}
+
+fn measure(desk: &Desk, Nothing {}: Nothing) -> Result<Json<Value>> {
+    desk.engine.measure_dancer();
     Ok(done(()))
 }
 

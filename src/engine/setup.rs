@@ -10,8 +10,6 @@ use crate::formats::calibration::{self, Feed};
 
 /// A height that differs by more than this many metres is another dancer's.
 const SAME_HEIGHT: f64 = 0.02;
-/// Seconds by which one live feed may lag another. A larger offset comes from files that were started apart.
-const LONGEST_DELAY: f64 = 1.0;
 
 /// The config's dancer, given the one whom the calibration measured.
 pub fn dancer(config: &Config, measured: Dancer) -> Result<Dancer> {
@@ -26,15 +24,11 @@ pub fn dancer(config: &Config, measured: Dancer) -> Result<Dancer> {
 pub fn calibration(config: &Config, sizes: &[[u32; 2]]) -> Result<Option<Calibration>> {
     let Some(path) = config.calibration.as_deref().filter(|_| !config.cameras.is_empty()) else { return Ok(None) };
     let mut calibration = calibration::read(path)?.calibration(&feeds(config, sizes))?;
-    for camera in calibration.cameras.iter_mut().filter(|_| config.is_live()) {
+    if config.is_live() {
         // Live frames are stamped by one clock, whatever the recordings that were calibrated did.
-        camera.time_drift = 0.0;
-        if camera.time_offset.abs() > LONGEST_DELAY {
-            warn!(
-                "ignoring camera {}'s time offset of {:.1} s, which fits only a recording",
-                camera.name, camera.time_offset
-            );
-            camera.time_offset = 0.0;
+        let recorded = std::mem::take(&mut calibration.recorded);
+        for camera in &mut calibration.cameras {
+            (camera.time_offset, camera.time_drift) = (if recorded { 0.0 } else { camera.time_offset }, 0.0);
         }
     }
     Ok(Some(Calibration { dancer: dancer(config, calibration.dancer)?, ..calibration }))
@@ -57,4 +51,31 @@ pub fn mention_assumed_height(request: &Request) {
 
 fn feeds(config: &Config, sizes: &[[u32; 2]]) -> Vec<Feed> {
     config.names().into_iter().enumerate().map(|(index, name)| Feed { name, size: sizes.get(index).copied() }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::calibrate::synthetic;
+    use crate::camera::Camera;
+    use crate::capture::{Settings, Source};
+
+    #[test]
+    fn an_offset_between_recordings_is_not_applied_to_live_feeds_but_a_streams_lag_is() {
+        let (folder, mut cameras) = (tempfile::tempdir().unwrap(), synthetic::cameras());
+        let path = folder.path().join("cameras.toml");
+        cameras[1].time_offset = -0.25;
+        let (file, stream) = (Source::File("a.mp4".into()), Source::Stream("http://127.0.0.1/a".into()));
+        for (recorded, source, offset) in [(true, &file, -0.25), (true, &stream, 0.0), (false, &stream, -0.25)] {
+            let saved = Calibration { cameras: cameras.clone(), recorded, ..Calibration::default() };
+            calibration::write(&path, &saved).unwrap();
+            let named = |camera: &Camera| Settings { name: Some(camera.name.clone()), ..source.clone().into() };
+            let config = Config {
+                cameras: cameras.iter().map(named).collect(),
+                calibration: Some(path.clone()),
+                ..Config::default()
+            };
+            assert_eq!(super::calibration(&config, &[]).unwrap().unwrap().cameras[1].time_offset, offset);
+        }
+    }
 }

@@ -15,6 +15,7 @@ pub struct Tracker {
     /// The time of the frame of each camera that the monitor last looked at.
     looked: Vec<f64>,
     levelled: bool,
+    recorded: bool,
 }
 
 impl Tracker {
@@ -26,6 +27,7 @@ impl Tracker {
             monitor: Monitor::new(calibration),
             looked: vec![f64::NEG_INFINITY; calibration.cameras.len()],
             levelled: calibration.levelled,
+            recorded: calibration.recorded,
         }
     }
 
@@ -53,6 +55,7 @@ impl Tracker {
 
     /// The cameras and the dancer as they are now.
     pub fn calibration(&self) -> Calibration {
-        Calibration { cameras: self.fuser.cameras().to_vec(), dancer: self.fuser.dancer(), levelled: self.levelled }
+        let Self { ref fuser, levelled, recorded, .. } = *self;
+        Calibration { cameras: fuser.cameras().to_vec(), dancer: fuser.dancer(), levelled, recorded }
     }
 }

@@ -37,7 +37,7 @@ use crate::camera::Camera;
 use crate::view::{Crop, View};
 
 /// Seconds by which a view may come late and still be used.
-const LATEST: f64 = 0.5;
+pub const LATEST: f64 = 0.5;
 /// Seconds in which the pose shown gives way to a dancer, or a camera, that is found again.
 const RETURN: f64 = 0.5;
 /// Seconds in which the pose shown follows a change of sides.

@@ -164,8 +164,11 @@ fn export_solves_again_with_each_calibration_or_with_another() {
     assert!(mean_error(&|time| if time < 2.0 { 0.0 } else { 0.5 }) < 0.04);
 
     let better = folder.path().join("better.toml");
-    calibration::write(&better, &Calibration { cameras: shifted_cameras(-1.0), dancer: dancer(), levelled: true })
-        .unwrap();
+    calibration::write(
+        &better,
+        &Calibration { cameras: shifted_cameras(-1.0), dancer: dancer(), levelled: true, recorded: true },
+    )
+    .unwrap();
     succeeds(export(&take, &csv).arg("--calibration").arg(&better));
     assert!(mean_error(&|_| -1.0) < 0.04);
 }

@@ -129,3 +129,15 @@ fn a_third_camera_joins_the_same_world() {
     let [truth, found] = [cameras, found].map(|all| [all[1].clone(), all[2].clone()]);
     assert_close(&truth, &found);
 }
+
+#[test]
+fn a_live_camera_that_lags_too_much_to_be_fused_is_named() {
+    let mut cameras = synthetic::cameras();
+    cameras[1].time_offset = -0.9;
+    let views = synthetic::views(&Dance::default(), &cameras, 20.0);
+    for live in [false, true] {
+        let solution = solve(&views, &Request { live, ..request(&cameras) }).unwrap();
+        assert_eq!(solution.verdict.to_string().contains("camera b lags by 0.9 s"), live);
+        assert_eq!(solution.calibration.recorded, !live);
+    }
+}

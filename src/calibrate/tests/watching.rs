@@ -6,7 +6,7 @@ use crate::frame::{Colour, Frame, Layout};
 const BUMP_TIME: f64 = 5.0;
 
 fn calibration(cameras: Vec<Camera>, levelled: bool) -> Calibration {
-    Calibration { cameras, dancer: Dancer::default(), levelled }
+    Calibration { cameras, levelled, ..Calibration::default() }
 }
 
 fn events(calibration: &Calibration, views: &[View]) -> Vec<(f64, Event)> {

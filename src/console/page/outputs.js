@@ -1,9 +1,10 @@
 // The Show tab: the dancer, the avatar, and where the motion goes.
 
 /** @import { Config } from "./types" */
+import { call } from "./api.js";
 import { ask, attempt, pick, saveAs, tell } from "./dialogs.js";
 import { button, element, fileName, input, make, rebuild, say, select } from "./dom.js";
-import { bind, change, settings, status } from "./show.js";
+import { bind, change, inTurn, settings, status } from "./show.js";
 
 const VMC_ADDRESS = "127.0.0.1:39539";
 const VRCHAT_ADDRESS = "127.0.0.1:9000";
@@ -64,7 +65,13 @@ button("new-dancer").onclick = async () => {
   const typed = await ask("The new dancer’s height, in metres", "Change the dancer", { placeholder: "1.70" });
   const height = Number(typed.replace(",", "."));
   if (Number.isNaN(height)) tell("Give the height as a number of metres, such as 1.72.", "bad");
-  else if (typed) change(() => ({ height, dancer: null }));
+  else if (typed) {
+    await attempt(async () => {
+      await inTurn(() => call("PATCH", "config", { height, dancer: null }));
+      // The height alone does not tell a new dancer from the last.
+      await call("DELETE", "dancer");
+    });
+  }
 };
 button("save-dancer").onclick = async () => {
   const name = await ask("The dancer’s name", "Save", {});

@@ -53,7 +53,7 @@ let queue = Promise.resolve();
  * @param {() => Promise<Settings>} work
  * @returns {Promise<void>}
  */
-function inTurn(work) {
+export function inTurn(work) {
   const turn = queue.then(async () => settings.set(await work()));
   queue = turn.catch(() => {});
   return turn;

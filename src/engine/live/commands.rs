@@ -52,6 +52,15 @@ impl Engine {
         calibration::write_dancer(path, &dancer)
     }
 
+    /// Forgets the dancer's bone lengths, so that the next seconds of dancing measure them again.
+    pub fn measure_dancer(&self) {
+        let mut stage = self.0.stage.lock();
+        if let Some(mut calibration) = stage.tracker.as_ref().map(|tracker| tracker.calibration()) {
+            calibration.dancer.lengths = None;
+            stage.set_calibration(Some(&calibration));
+        }
+    }
+
     /// Starts recording the next numbered take in the config's `takes` folder, and returns its path.
     pub fn record(&self) -> Result<PathBuf> {
         let _applying = self.0.applying.lock();

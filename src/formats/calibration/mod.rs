@@ -50,6 +50,7 @@ pub struct CalibrationFile {
 struct Additions {
     version: u32,
     levelled: bool,
+    recorded: bool,
     mirrored: Vec<bool>,
     time_drift: Vec<f64>,
     dancer: Dancer,
@@ -66,6 +67,7 @@ pub fn write(path: &Path, calibration: &Calibration) -> Result<()> {
     let additions = Additions {
         version: VERSION,
         levelled: calibration.levelled,
+        recorded: calibration.recorded,
         mirrored: calibration.cameras.iter().map(|camera| camera.mirrored).collect(),
         time_drift: calibration.cameras.iter().map(|camera| camera.time_drift).collect(),
         dancer: calibration.dancer,
@@ -116,7 +118,8 @@ impl CalibrationFile {
             })
         })?;
         use_first_clock(&mut cameras);
-        Ok(Calibration { cameras, dancer: self.additions.dancer, levelled: self.additions.levelled })
+        let Additions { dancer, levelled, recorded, .. } = self.additions;
+        Ok(Calibration { cameras, dancer, levelled, recorded })
     }
 
     /// The lenses of these feeds, in their order, scaled to their frames.

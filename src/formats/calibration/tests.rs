@@ -33,7 +33,7 @@ fn ours() -> Calibration {
     (cameras[1].mirrored, cameras[1].time_offset, cameras[1].time_drift) = (true, -0.125, 0.002);
     cameras[1].lens.distortion = [-0.1, 0.02, 0.001, -0.002, 0.003];
     let dancer = Dancer { height: Some(1.75), lengths: Some(synthetic::Dance::default().lengths()) };
-    Calibration { cameras, dancer, levelled: true }
+    Calibration { cameras, dancer, levelled: true, recorded: true }
 }
 
 #[test]

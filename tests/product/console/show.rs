@@ -43,6 +43,10 @@ fn a_show_is_set_up_run_saved_and_started_again() {
 
     console.wait("the dancer's lengths", || console.get("/api/status")["dancer"]["lengths"].is_object());
     let dancer = console.call("POST /api/dancer", json!({ "name": "さくら" }))["path"].take();
+    let lengths = || console.get("/api/status")["dancer"]["lengths"].take();
+    let first = lengths();
+    console.call("DELETE /api/dancer", Value::Null);
+    console.wait("the dancer to be measured again", || lengths().is_object() && lengths() != first);
     console.call("PATCH /api/config", json!({ "dancer": dancer }));
 
     // Recentring moves the cameras, so saving writes a calibration, and not over the one that was read.
