@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use tracing::info;
 
-use super::files::schedule::Pass;
+use super::files::schedule::{Follower, Pass};
 use super::files::videos::Videos;
 use super::live::lanes::Lanes;
 use super::live::sink::Sink;
@@ -30,7 +30,7 @@ const MEASURING_SECONDS: f64 = 10.0;
 /// The least seconds between two prompts to the dancer.
 const PROMPT_INTERVAL: f64 = 1.0;
 
-/// The views of a config's cameras: every frame of files, or the newest of live cameras.
+/// The views of a config's cameras: the frames of files, or the newest of live cameras.
 pub struct Views {
     config: Config,
     sizes: Vec<[u32; 2]>,
@@ -38,8 +38,18 @@ pub struct Views {
 }
 
 enum Input {
-    Files(Videos, Models),
-    Live(Lanes, Receiver<View>),
+    Files(Files),
+    Live(Live),
+}
+
+struct Files {
+    videos: Videos,
+    models: Models,
+}
+
+struct Live {
+    lanes: Lanes,
+    views: Receiver<View>,
 }
 
 impl Sink for Sender<View> {
@@ -54,14 +64,18 @@ impl Views {
         ensure!(config.cameras.len() >= 2, "calibrating takes two cameras; give --camera twice");
         if !config.is_live() {
             let (mut videos, models) = (Videos::open(&config.cameras)?, Models::load(&config.pose)?);
-            return Ok(Self { config: config.clone(), sizes: videos.sizes()?, input: Input::Files(videos, models) });
+            return Ok(Self {
+                config: config.clone(),
+                sizes: videos.sizes()?,
+                input: Input::Files(Files { videos, models }),
+            });
         }
         let ((sender, views), mut lanes) = (bounded(BACKLOG), Lanes::default());
         lanes.arrange(config, &Models::load(&config.pose)?, Arc::new(sender));
         let start = Instant::now();
         loop {
             if let Some(sizes) = lanes.sizes() {
-                return Ok(Self { config: config.clone(), sizes, input: Input::Live(lanes, views) });
+                return Ok(Self { config: config.clone(), sizes, input: Input::Live(Live { lanes, views }) });
             } else if let Some(fault) = lanes.iter().find_map(|lane| lane.health.lock().fault.clone()) {
                 bail!(fault);
             }
@@ -78,27 +92,59 @@ impl Views {
     /// Solves the cameras. Live ones first give the dancer `countdown` seconds to walk on.
     pub fn calibrate(self, countdown: f64) -> Result<Solution> {
         let request = setup::request(&self.config, &self.sizes).inspect(setup::mention_assumed_height)?;
-        if self.config.is_live() {
-            return self.guide(Session::new(request, countdown));
+        match self.input {
+            Input::Files(files) => Ok(calibrate::solve(&files.sample(&self.config)?, &request)?),
+            Input::Live(live) => live.guide(Session::new(request, countdown)),
         }
-        Ok(calibrate::solve(&self.sample(0.0..f64::INFINITY)?, &request)?)
     }
 
     /// Measures the dancer with cameras that are calibrated already, after the same countdown.
     pub fn measure_dancer(self, saved: &Calibration, countdown: f64) -> Result<Calibration> {
-        let seconds = if self.config.is_live() {
-            info!("walk, turn and stretch in view of both cameras for {} s", countdown + MEASURING_SECONDS);
-            countdown..countdown + MEASURING_SECONDS
-        } else {
-            0.0..f64::INFINITY
+        let views = match self.input {
+            Input::Files(files) => files.sample(&self.config)?,
+            Input::Live(live) => {
+                info!("walk, turn and stretch in view of both cameras for {} s", countdown + MEASURING_SECONDS);
+                live.sample(self.sizes.len(), countdown..countdown + MEASURING_SECONDS)?
+            }
         };
-        let height = self.config.height;
-        Ok(calibrate::measure_dancer(saved, &self.sample(seconds)?, height)?)
+        Ok(calibrate::measure_dancer(saved, &views, self.config.height)?)
+    }
+}
+
+impl Files {
+    /// Samples the whole of the videos.
+    fn sample(self, config: &Config) -> Result<Vec<View>> {
+        let mut sampler = Sampler { collector: Collector::new(self.videos.count()), length: self.videos.duration() };
+        Pass { models: &self.models, quality: config.pose.quality, pictures: None }.run(
+            self.videos,
+            &[],
+            &mut sampler,
+        )?;
+        Ok(sampler.collector.views())
+    }
+}
+
+/// Collects from videos that last `length` seconds.
+struct Sampler {
+    collector: Collector,
+    length: f64,
+}
+
+impl Follower for Sampler {
+    fn push(&mut self, view: View, _: Option<&Frame>) -> ControlFlow<()> {
+        self.collector.push(&view);
+        ControlFlow::Continue(())
     }
 
+    fn wants(&self, frame_time: f64) -> bool {
+        self.collector.wants(frame_time, self.length)
+    }
+}
+
+impl Live {
     /// Samples the views within a range of seconds after the first.
-    fn sample(self, seconds: Range<f64>) -> Result<Vec<View>> {
-        let (mut collector, mut start) = (Collector::new(self.sizes.len()), None);
+    fn sample(self, cameras: usize, seconds: Range<f64>) -> Result<Vec<View>> {
+        let (mut collector, mut start) = (Collector::new(cameras), None);
         self.each(|view| {
             let elapsed = (view.time - *start.get_or_insert(view.time)).max(0.0);
             if seconds.contains(&elapsed) {
@@ -127,22 +173,14 @@ impl Views {
         Ok(solution.map_or_else(|| session.finish(), Ok)?)
     }
 
-    /// Delivers views until the files end or `on_view` breaks.
-    fn each(self, mut on_view: impl FnMut(&View) -> ControlFlow<()> + Send) -> Result<()> {
-        match self.input {
-            Input::Files(videos, models) => {
-                let pass = Pass { models: &models, quality: self.config.pose.quality, pictures: None };
-                pass.run(videos, &[], &mut |view| on_view(&view))
-            }
-            Input::Live(lanes, views) => {
-                while !views.recv_timeout(POLL).is_ok_and(|view| on_view(&view).is_break()) {
-                    lanes.watch();
-                    if let Some(outcome) = lanes.outcome() {
-                        return outcome;
-                    }
-                }
-                Ok(())
+    /// Delivers views until the feeds end or `on_view` breaks.
+    fn each(self, mut on_view: impl FnMut(&View) -> ControlFlow<()>) -> Result<()> {
+        while !self.views.recv_timeout(POLL).is_ok_and(|view| on_view(&view).is_break()) {
+            self.lanes.watch();
+            if let Some(outcome) = self.lanes.outcome() {
+                return outcome;
             }
         }
+        Ok(())
     }
 }

@@ -141,3 +141,18 @@ fn a_live_camera_that_lags_too_much_to_be_fused_is_named() {
         assert_eq!(solution.calibration.recorded, !live);
     }
 }
+
+#[test]
+fn a_long_take_is_looked_at_in_four_stretches_from_where_the_dancer_appears() {
+    let cameras = synthetic::cameras();
+    let (mut collector, mut looked) = (Collector::new(2), std::collections::BTreeSet::new());
+    for view in synthetic::views(&Dance::default(), &cameras, 595.0) {
+        if collector.wants(view.time, 595.0) {
+            looked.insert((view.time / 30.0) as u32);
+            collector.push(&View { sighting: view.sighting.filter(|_| view.time > 55.0), ..view });
+        }
+    }
+    assert!(looked.into_iter().eq([0, 1, 2, 7, 12, 17]));
+    let found = solve(&collector.views(), &request(&cameras)).unwrap().calibration.cameras;
+    assert!(Errors::new(&cameras, &found).rotation < 0.1);
+}

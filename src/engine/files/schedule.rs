@@ -26,6 +26,11 @@ pub trait Follower: Send {
     fn crop(&mut self, _camera: usize, _frame_time: f64) -> Option<Crop> {
         None
     }
+
+    /// Whether a frame of this time is to be looked at, or passed over without a view.
+    fn wants(&self, _frame_time: f64) -> bool {
+        true
+    }
 }
 
 impl<F: FnMut(View) -> ControlFlow<()> + Send> Follower for F {
@@ -116,6 +121,10 @@ impl Plan<'_> {
             while self.views.len() < self.jobs.len()
                 && let Some(placed) = self.videos.next(self.cameras)?
             {
+                self.progress.set_position(self.progress.position().max((placed.frame.time * 1000.0) as u64));
+                if !self.follower.wants(placed.frame.time) {
+                    continue;
+                }
                 let crop = self.follower.crop(placed.camera, placed.frame.time);
                 self.jobs[placed.camera].push_back(Job { number: self.pushed + self.views.len(), placed, crop });
                 self.views.push_back(None);
@@ -125,7 +134,6 @@ impl Plan<'_> {
             let Some((view, frame)) = oldest.take() else { return Ok(ControlFlow::Continue(())) };
             self.views.pop_front();
             self.pushed += 1;
-            self.progress.set_position(self.progress.position().max((view.time * 1000.0) as u64));
             if self.follower.push(view, Some(&frame)).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
