@@ -1,7 +1,6 @@
 //! How long a calibration takes, and what watching a show costs.
 
 use criterion::{Criterion, Throughput};
-use duetcap::body::Dancer;
 use duetcap::calibrate::synthetic::{self, Dance, Noise};
 use duetcap::calibrate::{Calibration, Collector, Monitor, Request, solve};
 use duetcap::view::View;

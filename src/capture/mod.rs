@@ -67,7 +67,7 @@ pub fn now() -> f64 {
 pub type Interrupt = Box<dyn Fn() + Send + Sync>;
 
 enum Reader {
-    Ffmpeg(ffmpeg::Decoder),
+    Ffmpeg(Box<ffmpeg::Decoder>),
     Webcam(webcam::Webcam),
 }
 
@@ -92,8 +92,8 @@ impl Feed {
     pub fn open(settings: &Settings) -> Result<Self> {
         let reader = match &settings.source {
             Source::Device(name) => webcam::Webcam::open(name, settings).map(Reader::Webcam),
-            Source::File(path) => ffmpeg::Decoder::file(path).map(Reader::Ffmpeg),
-            Source::Stream(url) => ffmpeg::Decoder::stream(url).map(Reader::Ffmpeg),
+            Source::File(path) => ffmpeg::Decoder::file(path).map(Box::new).map(Reader::Ffmpeg),
+            Source::Stream(url) => ffmpeg::Decoder::stream(url).map(Box::new).map(Reader::Ffmpeg),
         };
         let reader = reader.with_context(|| format!("cannot open {}", settings.source))?;
         Ok(Self { reader, settings: settings.clone(), frames: Vec::new(), unoriented: blank(), start: 0.0 })
