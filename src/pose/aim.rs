@@ -84,7 +84,7 @@ mod tests {
         let end = |columns: [f32; 2], peak| columns_after(columns.map(|at| Some(reaching(at, peak))), 0.03).end;
         assert_eq!(end([160.0, 160.0], 1.0), 184);
         assert_eq!(end([130.0, 160.0], 1.0), 216);
-        assert_eq!(end([160.0, 160.0], 0.0), 248);
+        assert_eq!(end([160.0, 160.0], 0.1), 232);
     }
 
     #[test]

@@ -8,6 +8,8 @@ mod landmarks;
 mod network;
 mod sample;
 mod strip;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 use std::path::PathBuf;

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{TcpStream, UdpSocket};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -152,8 +152,8 @@ impl Show {
     }
 
     /// Sends a signal, and waits for the end.
-    #[cfg(unix)]
-    pub fn end(&mut self, signal: libc::c_int) -> ExitStatus {
+    #[cfg(target_os = "linux")]
+    pub fn end(&mut self, signal: libc::c_int) -> std::process::ExitStatus {
         // SAFETY: the call takes two integers, and the process is ours and has not been waited for.
         unsafe { libc::kill(self.id() as libc::pid_t, signal) };
         let start = Instant::now();
