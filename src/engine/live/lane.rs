@@ -187,7 +187,7 @@ impl Lane {
 
     /// The worker thread.
     pub fn work(&self, models: &Models, ceiling: Quality, sink: &dyn Sink) {
-        let mut governor = Governor::new(ceiling);
+        let (mut governor, mut repeats) = (Governor::new(ceiling), 0);
         while !self.is_stopping() {
             let Err(error) = guarded(|| self.solve_frames(models, &mut governor, sink)) else { continue };
             let (mut health, cause) = (self.health.lock(), format!("{error:#}"));
@@ -201,9 +201,13 @@ impl Lane {
             let is_repeat = health.crash.as_ref().is_some_and(|(time, _)| now() - time < SILENCE);
             (health.crash, health.restarts) = (Some((now(), cause)), health.restarts + 1);
             drop(health);
-            // A second failure so soon may come from the state that the workers share.
-            if is_repeat {
+            repeats = if is_repeat { repeats + 1 } else { 0 };
+            // A second failure so soon may come from the state that the workers share. A third does not, and
+            // starting afresh again would only disturb the other cameras.
+            if repeats == 1 {
                 sink.recover();
+            }
+            if is_repeat {
                 self.sleep_until(now() + RETRY);
             }
         }
