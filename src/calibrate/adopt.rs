@@ -16,7 +16,9 @@ const TILT_LIMIT: f64 = 0.14;
 const LEVEL_LIMIT: f64 = 0.12;
 /// Without the legs the limits are this many times wider, since the dancer may be seated.
 const GUESS_SLACK: f64 = 5.0;
-/// A dancer can lean for a moment. With the feet on the floor, it counts against the world after this many seconds.
+/// A dancer can lean by this many radians for a moment, or seem to while the model confuses the legs. With
+/// the feet on the floor, such a lean counts against the world only after this many seconds.
+const MOMENTARY_LEAN: f64 = 0.6;
 const LEAN_SECONDS: f64 = 3.5;
 /// Levelling waits until the dancer stands for this share of a sample.
 const STANDING_SHARE: f64 = 0.6;
@@ -118,7 +120,7 @@ fn correction(calibration: &Calibration, figure: &Figure, height: f64) -> Option
     let on_floor = footing.is_some_and(|footing| (footing.level * height).abs() < LEVEL_LIMIT);
     let (floor, slack) = match footing {
         Some(Footing { lean, .. }) if on_floor && lean < TILT_LIMIT => return Some(Isometry3::identity()),
-        Some(Footing { lean, .. }) if on_floor && lean < 2.0 * TILT_LIMIT && figure.seconds() < LEAN_SECONDS => {
+        Some(Footing { lean, .. }) if on_floor && lean < MOMENTARY_LEAN && figure.seconds() < LEAN_SECONDS => {
             return None;
         }
         Some(_) => (Floor::fit(figure, &rotations).filter(|floor| floor.standing > STANDING_SHARE)?, 1.0),

@@ -7,7 +7,7 @@ use crate::view::{Keypoint, Sighting};
 
 /// The input's pixels kept on each side of a landmark: enough for fingertips, and for a change of
 /// speed within [`INTERVAL`] seconds. A longer wait for a frame gets more.
-const MARGIN: f32 = 24.0;
+const MARGIN: f32 = 32.0;
 const INTERVAL: f64 = 1.0 / 30.0;
 /// Below this peak a landmark may be a guess. Its margin grows, at no peak by about an arm's length,
 /// so that a limb which the model has missed is not left out for ever.
@@ -82,9 +82,9 @@ mod tests {
     #[test]
     fn a_strip_leads_a_moving_hand_and_allows_for_a_doubtful_one() {
         let end = |columns: [f32; 2], peak| columns_after(columns.map(|at| Some(reaching(at, peak))), 0.03).end;
-        assert_eq!(end([160.0, 160.0], 1.0), 184);
-        assert_eq!(end([130.0, 160.0], 1.0), 216);
-        assert_eq!(end([160.0, 160.0], 0.1), 232);
+        assert_eq!(end([160.0, 160.0], 1.0), 192);
+        assert_eq!(end([130.0, 160.0], 1.0), 224);
+        assert_eq!(end([160.0, 160.0], 0.2), 224);
     }
 
     #[test]
