@@ -1,5 +1,7 @@
 """The pose model against MediaPipe's own, and tracking on real footage."""
 
+import importlib.util
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +59,15 @@ def test_at_a_desk_the_upper_body_tracks_and_the_legs_rest(duetcap, shared, tmp_
     for hip in (3, 9):
         assert np.percentile(score.norm(joints[:, hip + 2] - joints[:, hip]) / np.median(shoulders), 10) > 1.8
         assert np.median(joints[:, hip, 2] - joints[:, hip + 2, 2]) > 0.6
+
+
+def test_the_oldest_runtime_that_the_manual_names_gives_the_same_joints(duetcap, shared, tmp_path):
+    assets, scene = tmp_path / "assets", shared / "real/balance"
+    duetcap("assets", assets)
+    package = Path(importlib.util.find_spec("onnxruntime").origin).parent
+    shutil.copyfile(package / "capi/libonnxruntime.so.1.22.0", assets / "libonnxruntime.so.1")
+    cameras = ["--camera", scene / "a.mp4", "--camera", scene / "b.mp4", "--calibration", scene / "cameras.toml"]
+    duetcap("track", *cameras, "-o", tmp_path / "packaged.csv")
+    duetcap("track", *cameras, "--assets", assets, "-o", tmp_path / "oldest.csv")
+    packaged, oldest = (score.read_joints(tmp_path / name)[1] for name in ("packaged.csv", "oldest.csv"))
+    assert np.nanmedian(score.norm(packaged - oldest)) < 0.01
