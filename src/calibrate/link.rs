@@ -17,7 +17,8 @@ const BARREL_DEVIATION: f64 = 0.05;
 /// Files may start 10 s apart, and a file stamped 30 fps may have run at 29.7.
 const FILE_CLOCK_LIMIT: Clock = Clock { offset: 10.5, drift: 0.01 };
 /// Live feeds share one clock, and a network camera lags by up to two seconds.
-const LIVE_CLOCK_LIMIT: Clock = Clock { offset: 2.0, drift: 0.0 };
+pub const LONGEST_LAG: f64 = 2.0;
+const LIVE_CLOCK_LIMIT: Clock = Clock { offset: LONGEST_LAG, drift: 0.0 };
 /// A drift that gains fewer seconds than this over the take cannot be told from the model's errors.
 const LEAST_DRIFT_GAIN: f64 = 0.03;
 /// Matches that score below this share of the best are not worth a trial.

@@ -37,6 +37,7 @@ pub use self::adopt::{LEVELLING_SIGHTINGS, adopt, measure_dancer};
 pub use self::backdrop::Snapshot;
 pub use self::calibration::{Calibration, resized_lens, use_first_clock};
 pub use self::collector::Collector;
+pub use self::link::LONGEST_LAG;
 pub use self::monitor::{Event, EventKind, Monitor};
 pub use self::refusal::Refusal;
 pub use self::session::{Attempt, Guidance, Outcome, Session};

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tracing::warn;
 
 use crate::body::Dancer;
-use crate::calibrate::{Calibration, Request};
+use crate::calibrate::{Calibration, LONGEST_LAG, Request};
 use crate::config::Config;
 use crate::formats::calibration::{self, Feed};
 
@@ -29,6 +29,14 @@ pub fn calibration(config: &Config, sizes: &[[u32; 2]]) -> Result<Option<Calibra
         let recorded = std::mem::take(&mut calibration.recorded);
         for camera in &mut calibration.cameras {
             (camera.time_offset, camera.time_drift) = (if recorded { 0.0 } else { camera.time_offset }, 0.0);
+            // A file that we did not write does not say where its offsets come from.
+            if camera.time_offset.abs() > LONGEST_LAG {
+                warn!(
+                    "ignoring camera {}'s time offset of {:.1} s, which fits only a recording",
+                    camera.name, camera.time_offset
+                );
+                camera.time_offset = 0.0;
+            }
         }
     }
     Ok(Some(Calibration { dancer: dancer(config, calibration.dancer)?, ..calibration }))
@@ -64,9 +72,15 @@ mod tests {
     fn an_offset_between_recordings_is_not_applied_to_live_feeds_but_a_streams_lag_is() {
         let (folder, mut cameras) = (tempfile::tempdir().unwrap(), synthetic::cameras());
         let path = folder.path().join("cameras.toml");
-        cameras[1].time_offset = -0.25;
         let (file, stream) = (Source::File("a.mp4".into()), Source::Stream("http://127.0.0.1/a".into()));
-        for (recorded, source, offset) in [(true, &file, -0.25), (true, &stream, 0.0), (false, &stream, -0.25)] {
+        let cases = [
+            (true, &file, -0.25, -0.25),
+            (true, &stream, -0.25, 0.0),
+            (false, &stream, -0.25, -0.25),
+            (false, &stream, -5.0, 0.0),
+        ];
+        for (recorded, source, given, offset) in cases {
+            cameras[1].time_offset = given;
             let saved = Calibration { cameras: cameras.clone(), recorded, ..Calibration::default() };
             calibration::write(&path, &saved).unwrap();
             let named = |camera: &Camera| Settings { name: Some(camera.name.clone()), ..source.clone().into() };
